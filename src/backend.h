@@ -1,0 +1,87 @@
+/* What a device must do. Shapes are checked, types promoted and empty work removed above this
+ * line, and memory is pooled there. Each context opens its own back end for each device.
+ *
+ * Calls take effect in order, and may return before the device has finished. An op that reaches
+ * FAULT gives LNA_INVALID with the op table's message: from `run` on the CPU, and elsewhere from
+ * the next `sync` or download, with no scatter taking effect in between. */
+#ifndef LNA_BACKEND_H
+#define LNA_BACKEND_H
+
+#include <stdatomic.h>
+
+#include "expr/program.h"
+
+/* The part of a context that back ends see. */
+typedef struct {
+    lna_config config;
+    lna_stats stats; /* back ends count `compiles` */
+    atomic_bool interrupted;
+    lna_status status;
+    char message[512];
+} lna_shared;
+
+/* Records a failure and returns `status`. */
+lna_status lna_report(lna_shared *shared, lna_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+typedef enum { LNA_UPLOAD, LNA_DOWNLOAD } lna_direction;
+
+/* A batch of column-major matrices, as BLAS takes them. */
+typedef struct {
+    void *data;
+    bool transposed;
+    int64_t leading;
+    int64_t batch_stride; /* zero shares one matrix */
+} lna_matrices;
+
+/* c = a b, where a is m x k and b is k x n once transposed. c is dense, and not transposed.
+ * m, n, k, `batches` and the leading dimensions all fit in 32 bits. */
+typedef struct {
+    lna_dtype dtype; /* f32, f64, c32 or c64 */
+    int64_t m, n, k, batches;
+    lna_matrices a, b, c;
+} lna_gemm;
+
+/* For each of `runs` dense runs of `length` values, the values that would stand at its `count`
+ * places if it were sorted, NaN last. */
+typedef struct {
+    lna_dtype dtype; /* f32 or f64 */
+    int64_t length, runs, count;
+    void *values;          /* scratch: may be left in any order */
+    const int64_t *places; /* count x runs, from 0, in device memory */
+    void *out;             /* count x runs */
+} lna_selection;
+
+typedef struct lna_backend lna_backend;
+struct lna_backend {
+    lna_shared *shared;
+    int64_t capacity; /* bytes of memory that the device has */
+    void (*close)(lna_backend *self);
+
+    /* Aligned to 64 bytes or more. Gives LNA_NO_MEMORY when the device is full. */
+    lna_status (*allocate)(lna_backend *self, size_t bytes, void **data);
+    void (*release)(lna_backend *self, void *data, size_t bytes);
+    /* Between host and device memory. The host's side may be reused as soon as it returns. */
+    lna_status (*copy)(lna_backend *self, lna_direction direction, void *to, const void *from,
+                       size_t bytes);
+    lna_status (*sync)(lna_backend *self);
+
+    lna_status (*run)(lna_backend *self, const lna_program *program);
+    lna_status (*gemm)(lna_backend *self, const lna_gemm *gemm);
+    /* Writes the positions, from 1, of the `count` ones among `length` dense b8 values. */
+    lna_status (*find)(lna_backend *self, const uint8_t *mask, int64_t length, int64_t *positions,
+                       int64_t count);
+    lna_status (*select)(lna_backend *self, const lna_selection *selection);
+};
+
+lna_status lna_cpu_open(lna_shared *shared, lna_backend **backend);
+
+/* The CUDA module exports one symbol of this type, `lna_cuda_module`. */
+typedef struct {
+    const char *version; /* LNA_VERSION */
+    /* Fails, saying why, when there is no usable GPU. */
+    lna_status (*count)(lna_shared *shared, int *gpus);
+    lna_status (*open)(lna_shared *shared, int gpu, lna_backend **backend);
+} lna_module;
+
+#endif

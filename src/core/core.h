@@ -1,0 +1,243 @@
+/* What the core's own files share: contexts, handles, storages and buffers.
+ *
+ * A handle (lna_array) is a view of a storage. A storage has either a buffer, or the graph node
+ * that will fill one. Graph nodes are immutable values, which pin the buffers that they read. */
+#ifndef LNA_CORE_H
+#define LNA_CORE_H
+
+#include "backend.h"
+
+typedef struct lna_node lna_node;
+
+/* ---- Intrusive circular lists ---- */
+
+typedef struct lna_link {
+    struct lna_link *previous, *next;
+} lna_link;
+
+#define LNA_OWNER(link, type, member) ((type *)((char *)(link)-offsetof(type, member)))
+
+static inline void lna_link_init(lna_link *link) {
+    link->previous = link->next = link;
+}
+
+static inline bool lna_link_alone(const lna_link *link) {
+    return link->next == link;
+}
+
+static inline void lna_link_append(lna_link *list, lna_link *link) {
+    *link = (lna_link){list->previous, list};
+    list->previous->next = link;
+    list->previous = link;
+}
+
+static inline void lna_link_remove(lna_link *link) {
+    link->previous->next = link->next;
+    link->next->previous = link->previous;
+    lna_link_init(link);
+}
+
+/* ---- Memory (pool.c) ---- */
+
+typedef struct {
+    char *data;
+    int64_t bytes; /* asked for */
+    int size_class;
+    lna_device device;
+    int references;
+    uint64_t visit;   /* the last graph walk that counted it */
+    lna_link readers; /* nodes */
+    lna_link link;    /* in the pool's size class, or among the context's orphans */
+    lna_link age;     /* in the pool */
+} lna_buffer;
+
+enum { LNA_SIZE_CLASSES = 8 * 64, LNA_RECORD_CLASSES = 16, LNA_MAX_DEVICES = LNA_CUDA + 16 };
+
+typedef struct {
+    lna_backend *backend;
+    lna_memory memory;
+    lna_link by_class[LNA_SIZE_CLASSES], by_age;
+} lna_pool;
+
+lna_pool *lna_pool_new(lna_backend *backend);
+void lna_pool_free(lna_context *ctx, lna_pool *pool);
+/* `device` must be open. */
+lna_buffer *lna_buffer_new(lna_context *ctx, lna_device device, int64_t bytes);
+void lna_buffer_release(lna_context *ctx, lna_buffer *buffer);
+
+/* Small host records, recycled because the collector frees them in bursts. */
+void *lna_record_new(lna_context *ctx, size_t bytes);
+void lna_record_free(lna_context *ctx, void *record, size_t bytes);
+void lna_records_close(lna_context *ctx);
+
+/* ---- Contexts (context.c, device.c) ---- */
+
+struct lna_context {
+    lna_shared shared;
+    lna_dtype default_dtype;
+    lna_device default_device; /* LNA_DEFAULT_DEVICE until first needed */
+    lna_pool *pools[LNA_MAX_DEVICES];
+    lna_memory memory;
+    struct {
+        void *first;
+        int count;
+    } records[LNA_RECORD_CLASSES];
+
+    const lna_module *cuda;
+    int gpus; /* -1 until first needed */
+    char no_gpu_cause[400];
+
+    uint64_t serial; /* numbers handles, nodes and graph walks */
+    uint64_t random_key, random_counter;
+    lna_link arrays;     /* oldest first */
+    lna_link regions;    /* memory that pointers may name */
+    lna_link reductions; /* pending ones, oldest first */
+    lna_link orphans;    /* large buffers that only pending results still need */
+    lna_program *program;
+};
+
+/* Record a failure. LNA_FAIL gives its status, and LNA_FAIL_NULL gives NULL. */
+#define LNA_FAIL(ctx, status, ...) (lna_report(&(ctx)->shared, status, __VA_ARGS__), (status))
+#define LNA_FAIL_NULL(ctx, status, ...) (lna_report(&(ctx)->shared, status, __VA_ARGS__), NULL)
+
+/* The status to pass on after a call gave NULL. */
+static inline lna_status lna_failure(const lna_context *ctx) {
+    return ctx->shared.status ? ctx->shared.status : LNA_INVALID;
+}
+
+/* Checks `device`, replaces LNA_DEFAULT_DEVICE, and opens it. */
+lna_status lna_use_device(lna_context *ctx, lna_device *device);
+/* Checks `options`, and fills in the defaults. */
+lna_status lna_use_options(lna_context *ctx, lna_options *options);
+
+static inline lna_backend *lna_backend_of(const lna_context *ctx, lna_device device) {
+    return ctx->pools[device]->backend;
+}
+
+/* ---- Shapes and layouts (shape.c) ---- */
+
+typedef struct {
+    int rank;
+    int64_t dims[LNA_MAX_RANK];
+} lna_shape;
+
+/* Where elements lie in a buffer. */
+typedef struct {
+    int rank;
+    int64_t offset;
+    int64_t *dims, *strides;
+} lna_layout;
+
+/* Short text for messages. A temporary's text lasts to the end of its full expression. */
+typedef struct {
+    char text[200];
+} lna_text;
+lna_text lna_shape_text(int rank, const int64_t *dims);
+#define LNA_SHAPE_TEXT(of) lna_shape_text((of).rank, (of).dims).text
+
+/* Checks the rank, the extents and their product. */
+lna_status lna_check_shape(lna_context *ctx, int rank, const int64_t *dims);
+/* Turns a dimension as users count it into an axis from 0. It may lie beyond the rank. */
+lna_status lna_check_dim(lna_context *ctx, int rank, int64_t dim, int *axis);
+int64_t lna_product(int rank, const int64_t *dims);
+/* Widens `shape` so that `dims` broadcasts to it. Gives false if they do not go together. */
+bool lna_broadcast(lna_shape *shape, int rank, const int64_t *dims);
+/* Equal but for trailing extents of 1. */
+bool lna_same_dims(const lna_layout *a, const lna_layout *b);
+void lna_dense_strides(int rank, const int64_t *dims, lna_order order, int64_t *strides);
+bool lna_is_dense(const lna_layout *layout, lna_order order);
+/* The order nearest to the strides; LNA_DEFAULT_ORDER if fewer than two extents exceed 1. */
+lna_order lna_stride_order(const lna_layout *layout);
+/* The least and the greatest position of a layout that is not empty. */
+void lna_span(const lna_layout *layout, int64_t *low, int64_t *high);
+
+static inline int64_t lna_extent(const lna_layout *layout, int axis) {
+    return axis < layout->rank ? layout->dims[axis] : 1;
+}
+
+/* The stride, or zero where the layout broadcasts. */
+static inline int64_t lna_step(const lna_layout *layout, int axis) {
+    return lna_extent(layout, axis) == 1 ? 0 : layout->strides[axis];
+}
+
+/* ---- Storages and handles (array.c) ---- */
+
+typedef struct {
+    int references;
+    lna_device device;
+    int64_t elements;
+    lna_buffer *buffer; /* exactly one of these two is set */
+    lna_node *pending;
+    struct lna_region *exposed; /* set once a pointer is given out */
+} lna_storage;
+
+struct lna_array {
+    lna_link link;
+    lna_context *ctx;
+    uint64_t serial;
+    lna_storage *storage;
+    lna_dtype dtype;
+    lna_order order;
+    bool is_view, is_number;
+    const char *read_only; /* what the array is, if it may not be written */
+    int64_t elements;
+    lna_layout layout;
+    int64_t extents[]; /* the layout's dims, then its strides */
+};
+
+/* A dense array whose elements are not set. */
+lna_array *lna_empty(lna_context *ctx, int rank, const int64_t *dims, lna_options options);
+/* The same without checks, for a valid shape and options with no defaults left. */
+lna_array *lna_dense(lna_context *ctx, int rank, const int64_t *dims, lna_options options);
+/* A dense array that waits for `node`, which it retains. */
+lna_array *lna_deferred(lna_context *ctx, lna_node *node);
+/* Another handle on a's storage. The layout must lie within it. */
+lna_array *lna_view(lna_context *ctx, const lna_array *a, const lna_layout *layout);
+/* Makes `a` read-only; `what` describes it in the error. Passes NULL on. */
+lna_array *lna_protect(lna_array *a, const char *what);
+
+/* The first element of an array that has its buffer, in its device's memory. */
+static inline char *lna_data(const lna_array *a) {
+    return a->storage->buffer->data + a->layout.offset * lna_dtypes[a->dtype].size;
+}
+
+/* ---- Moving elements (transfer.c, pointer.c) ---- */
+
+/* A computed handle with a's values, to be read through lna_data: `a` again if it is dense and as
+ * `options` says, else a copy. Fields left zero are taken from `a`. */
+lna_array *lna_as_dense(lna_context *ctx, const lna_array *a, lna_options options);
+/* Copies from memory that lies on `device`, and checks bounds that start `before` bytes early. */
+lna_array *lna_import(lna_context *ctx, lna_source source, lna_device device, int64_t before,
+                      const lna_shape *shape, lna_options options);
+void lna_region_free(struct lna_region *region);
+void lna_regions_close(lna_context *ctx);
+
+/* ---- Numbers (element.c) ---- */
+
+lna_text lna_number_text(lna_value number);
+/* The limits of b8 or an integer type. */
+int64_t lna_lowest(lna_dtype dtype);
+uint64_t lna_highest(lna_dtype dtype);
+/* Gives whether `number` is an integer or a whole float in s64's range, and which. */
+bool lna_as_integer(lna_value number, int64_t *integer);
+double lna_as_real(lna_value number);
+
+static inline lna_kind lna_kind_of(lna_dtype dtype) {
+    return lna_dtypes[dtype].kind;
+}
+
+static inline bool lna_is_floating(lna_dtype dtype) {
+    return dtype >= LNA_F16;
+}
+
+/* The type in which `dtype` meets a float: itself, or f32 up to 16 bits, or f64. */
+static inline lna_dtype lna_floating(lna_dtype dtype) {
+    return lna_is_floating(dtype) ? dtype : lna_dtypes[dtype].size <= 2 ? LNA_F32 : LNA_F64;
+}
+
+/* The type that computes for `dtype`. */
+static inline lna_dtype lna_working(lna_dtype dtype) {
+    return dtype == LNA_F16 ? LNA_F32 : dtype;
+}
+
+#endif

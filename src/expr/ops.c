@@ -1,0 +1,34 @@
+/* The op table as data. */
+#include "expr/ops.h"
+
+#include <string.h>
+
+#define IS(expression) #expression
+#define NO NULL
+const lna_op_info lna_ops[LNA_OP_END] = {
+#define LNA_OP(id, name, arity, rule, result, cost, fault, ...)                                    \
+    {name, arity, LNA_RULE_##rule, LNA_##result, cost, fault, {__VA_ARGS__}},
+#include "lunarray_ops.h"
+};
+
+const char *lna_op_name(lna_op op) {
+    return (unsigned)op < LNA_OP_END && lna_ops[op].rule != LNA_RULE_INTERNAL ? lna_ops[op].name
+                                                                              : NULL;
+}
+
+int lna_op_arity(lna_op op) {
+    return (unsigned)op < LNA_OP_END ? lna_ops[op].arity : 0;
+}
+
+lna_dtype lna_op_result(lna_op op, lna_dtype type) {
+    switch (lna_ops[op].result) {
+    case LNA_SAME: return type;
+    case LNA_PART: return lna_dtypes[type].part;
+    case LNA_PAIR: return lna_promote(type, LNA_C32);
+    default: return (lna_dtype)lna_ops[op].result;
+    }
+}
+
+bool lna_op_can_fail(lna_op op, lna_dtype type) {
+    return lna_ops[op].fault && strstr(lna_ops[op].expression[lna_dtypes[type].kind], "FAULT");
+}

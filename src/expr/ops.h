@@ -1,0 +1,38 @@
+/* The op table as data. */
+#ifndef LNA_OPS_H
+#define LNA_OPS_H
+
+#include "lunarray.h"
+
+/* How an op's operands reach one type. All but INTERNAL start by promoting them. */
+typedef enum {
+    LNA_RULE_COMMON,     /* nothing more */
+    LNA_RULE_ARITHMETIC, /* b8 becomes s32 */
+    LNA_RULE_FLOAT,      /* integers become f32 up to 16 bits, else f64 */
+    LNA_RULE_BITWISE,    /* a whole float counts as an integer */
+    LNA_RULE_SHIFT,      /* both ARITHMETIC and BITWISE */
+    LNA_RULE_COMPARE,    /* integers compare by true value, even where no type holds both */
+    LNA_RULE_INTERNAL    /* the caller gives operands of one type */
+} lna_rule;
+
+/* Results that follow the operands' type; any other is an lna_dtype. */
+enum { LNA_SAME = LNA_DTYPE_END, LNA_PART, LNA_PAIR };
+
+typedef struct {
+    const char *name;
+    int arity;
+    lna_rule rule;
+    int result;
+    int cost;
+    const char *fault;
+    const char *expression[LNA_KIND_COMPLEX + 1]; /* by lna_kind; NULL where there is none */
+} lna_op_info;
+
+extern const lna_op_info lna_ops[LNA_OP_END];
+
+/* The dtype of op's result on operands of `type`. */
+lna_dtype lna_op_result(lna_op op, lna_dtype type);
+/* Whether op's expression for `type` can reach FAULT. */
+bool lna_op_can_fail(lna_op op, lna_dtype type);
+
+#endif

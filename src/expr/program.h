@@ -1,0 +1,86 @@
+/* A program: the flat form of an expression graph, which is all that a back end sees of it.
+ *
+ * At every point of the iteration space the instructions run in order, each making one value, and
+ * then the outputs take theirs. The space is never empty and has rank 1 or more.
+ *
+ * The structure of a program (rank, `reduced`, instructions, outputs and the counts) is apart from
+ * its arguments (dims, operands, scalars). Unused fields are zero, so structures compare bytewise. */
+#ifndef LNA_PROGRAM_H
+#define LNA_PROGRAM_H
+
+#include "lunarray.h"
+
+enum {
+    LNA_MAX_INSTRUCTIONS = 256,
+    LNA_MAX_OUTPUTS = 16,
+    LNA_MAX_OPERANDS = LNA_MAX_INSTRUCTIONS + LNA_MAX_OUTPUTS
+};
+
+/* At a point, an operand's position is base + the sum of coordinate * stride. */
+typedef struct {
+    void *data;   /* device memory that positions index; NULL for INDEX and RANDOM */
+    int64_t base; /* zero when there is `data` */
+    int64_t strides[LNA_MAX_RANK];
+} lna_operand;
+
+typedef enum {
+    LNA_CODE_LOAD,   /* the element at operand `slot`'s position */
+    LNA_CODE_GATHER, /* the same, further on by s64 value args[0], which is known to be in range */
+    LNA_CODE_SCALAR, /* scalars[slot] */
+    LNA_CODE_INDEX,  /* operand `slot`'s position, as s64 */
+    LNA_CODE_RANDOM, /* lna_random_u32 or _u64 of that position, with u64 value args[0] as key */
+    LNA_CODE_APPLY   /* `op` on values `args`, by its expression for `type` */
+} lna_code;
+
+typedef struct {
+    uint8_t code;     /* lna_code */
+    uint8_t dtype;    /* of the value made */
+    uint8_t op, type; /* `type` is never f16: an op that takes f16 bits says u16 */
+    uint16_t slot;
+    uint16_t args[3]; /* earlier instructions */
+} lna_instruction;
+
+typedef enum {
+    /* To operand `slot`'s position. It may be where a LOAD reads at the same point; no output
+     * overlaps an input in any other way. */
+    LNA_OUTPUT_STORE,
+    /* Folds with `op` over the reduced dimensions, along which the operand's strides are zero:
+     * ADD or MUL on s64, u64, f32, f64, c32 and c64, or MINIMUM or MAXIMUM on any other than f16
+     * and complex. Float sums keep pairwise accuracy, and the result is the same in every run. */
+    LNA_OUTPUT_REDUCE,
+    /* Like REDUCE with MINIMUM or MAXIMUM, but stores as s64 the place of the first NaN, else of
+     * the first extreme, counting from 1 through the reduced dimensions, the first fastest. */
+    LNA_OUTPUT_LOCATE,
+    /* A store further on by s64 value `offset`. Of points that hit one element the last wins, the
+     * first dimension counting fastest. A scatter is its program's only output. */
+    LNA_OUTPUT_SCATTER,
+    /* The same, but each point adds its value. Never b8 or f16. */
+    LNA_OUTPUT_SCATTER_ADD
+} lna_action;
+
+typedef struct {
+    uint8_t action; /* lna_action */
+    uint8_t op;
+    uint16_t slot;
+    uint16_t value, offset; /* instructions */
+} lna_output;
+
+/* One element of any dtype, at the start of the bytes. */
+typedef struct {
+    _Alignas(16) unsigned char bytes[16];
+} lna_scalar;
+
+typedef struct {
+    int rank;
+    uint32_t reduced; /* a bit a dimension; all reducing outputs share it, and it may be zero */
+    int instruction_count, output_count, operand_count, scalar_count;
+    lna_instruction instructions[LNA_MAX_INSTRUCTIONS];
+    lna_output outputs[LNA_MAX_OUTPUTS];
+
+    int64_t dims[LNA_MAX_RANK]; /* merged where strides allow; the first is best run innermost */
+    int64_t scatter_low, scatter_high; /* the least and greatest position that a scatter can hit */
+    lna_scalar scalars[LNA_MAX_INSTRUCTIONS];
+    lna_operand operands[LNA_MAX_OPERANDS];
+} lna_program;
+
+#endif
