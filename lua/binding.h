@@ -1,0 +1,245 @@
+/* What the binding's files share.
+ *
+ * To add a function, write its body and give it a row in its file's table. A new file also gets a
+ * line in open.c, and every function gets an entry in meta/.
+ *
+ *     static int flip(lnl_call *call) {
+ *         return lnl_return(call, lna_flip(call->ctx, lnl_array(call, 1), lnl_integer(call, 2)));
+ *     }
+ *
+ * A body gives its number of results, or LNL_FAILED after the core failed. It then runs again if
+ * memory was short, so it must leave its arguments as they are. Two rules keep it safe:
+ *  - A Lua allocation can run finalizers, which can free arrays. So borrow arrays after the last
+ *    allocation. The result's userdata is made before the body runs, and no reader allocates.
+ *  - A Lua error unwinds the C stack. So read all arguments before owning a core handle, and take
+ *    working memory from lnl_scratch. */
+#ifndef LNL_BINDING_H
+#define LNL_BINDING_H
+
+#include <lauxlib.h>
+
+#include "lunarray_lua.h"
+
+/* ---- Handles (handle.c) ---- */
+
+/* One live array. Slots are C memory, because Lua may free a userdata whose finalizer failed. */
+typedef struct lnl_slot {
+    struct lnl_slot *previous, *next;
+    lna_array *array;
+    uint64_t serial; /* 0 while spare */
+    bool kept;       /* from the scope that is ending */
+} lnl_slot;
+
+/* The userdata. It reads as freed once its slot has another serial. */
+typedef struct {
+    lnl_slot *slot;
+    uint64_t serial;
+} lnl_handle;
+
+/* One for each Lua state. */
+typedef struct {
+    lna_context *ctx;      /* NULL once closed */
+    const void *metatable; /* of arrays */
+    lnl_slot live;         /* heads a ring, oldest first */
+    lnl_slot *spare;
+    int64_t live_count;
+    uint64_t serial;
+    uint64_t constants; /* serials up to this are the library's own, and are never freed */
+    struct {
+        int64_t low;      /* the least weight since the last full collection */
+        int64_t recent;   /* the least since the last step */
+        int64_t interval; /* the growth that earns a step */
+    } pace;
+} lnl_state;
+
+/* The registry has the lnl_state under this key. Its user values follow. */
+#define LNL_STATE_KEY "lunarray.state"
+enum { LNL_STATE_METATABLE = 1, LNL_STATE_MODULE };
+
+/* Gives `array` to a handle. When out of memory, frees it and gives false. */
+bool lnl_attach(lnl_state *state, lnl_handle *handle, lna_array *array);
+void lnl_release(lnl_state *state, lnl_slot *slot);
+/* Frees every array and the context. */
+void lnl_close(lnl_state *state);
+
+/* NULL if the value is not an array. */
+static inline lnl_handle *lnl_to_handle(lua_State *L, const lnl_state *state, int index) {
+    lnl_handle *handle = lua_touserdata(L, index);
+    if (!handle || !lua_getmetatable(L, index))
+        return NULL;
+    bool ours = lua_topointer(L, -1) == state->metatable;
+    lua_pop(L, 1);
+    return ours ? handle : NULL;
+}
+
+static inline bool lnl_is_live(const lnl_state *state, const lnl_handle *handle) {
+    return state->ctx && handle->slot->serial == handle->serial;
+}
+
+#define LNL_FREED "the array was freed (by :free(), <close> or the end of its la.scope)"
+
+/* ---- The collector (collector.c) ---- */
+
+/* Runs Lua's collector as array memory, which it cannot see, grows. */
+void lnl_pace(lua_State *L, lnl_state *state);
+/* Collects fully. Gives false, and does nothing, while the collector is stopped. */
+bool lnl_collect(lua_State *L, lnl_state *state);
+
+/* ---- Calls (call.c) ---- */
+
+typedef struct lnl_call lnl_call;
+
+enum {
+    LNL_FUNCTION = 1,                       /* la.name */
+    LNL_MEMBER = 2,                         /* a.name */
+    LNL_METHOD = LNL_FUNCTION | LNL_MEMBER, /* both */
+    LNL_PROPERTY = 4,                       /* a.name is the body's result */
+    LNL_METAMETHOD = 8,
+    LNL_QUICK = 16 /* skips lnl_reserve, which the body must call before it makes an array */
+};
+
+typedef struct {
+    const char *name;
+    int (*body)(lnl_call *call);
+    int flags;
+    int variant; /* for a body that serves several rows */
+} lnl_function;
+
+struct lnl_call {
+    lua_State *L;
+    lna_context *ctx;
+    lnl_state *state;
+    const char *name; /* starts error messages */
+    int variant;
+    int count;         /* of arguments; the LNL_PADDING stack indices after them read as nil */
+    int blank, blanks; /* the stack index and number of reserved userdata */
+    int option_index;  /* the last value that lnl_option pushed, and its name */
+    const char *option;
+};
+
+enum { LNL_FAILED = -1, LNL_PADDING = 6 };
+
+/* The stack while the library opens, and the upvalues of its functions. */
+enum { LNL_OPEN_STATE = 1, LNL_OPEN_METATABLE, LNL_OPEN_MEMBERS, LNL_OPEN_MODULE };
+#define LNL_METATABLE lua_upvalueindex(2)
+#define LNL_MEMBERS lua_upvalueindex(3)
+
+/* Adds one row, or rows up to one with no name, while the library opens. */
+void lnl_add(lua_State *L, lnl_function function);
+void lnl_register(lua_State *L, const lnl_function *functions);
+/* Runs the property on top of the stack for the array at index 1. */
+int lnl_run_property(lua_State *L);
+
+/* Raises "name: message" at the calling line. The format is lua_pushfstring's. */
+_Noreturn void lnl_error(const lnl_call *call, const char *format, ...);
+/* Raises an error that the value at `index` is not `what`, such as "an array". */
+_Noreturn void lnl_expected(const lnl_call *call, int index, const char *what);
+
+/* Allocates, on the stack, the userdata for the next `count` calls of lnl_return. One is reserved
+ * before a body runs, so only a body with several array results needs this. */
+void lnl_reserve(lnl_call *call, int count);
+/* Allocates memory on the stack, which lasts to the end of the call. */
+void *lnl_scratch(const lnl_call *call, int64_t count, size_t size);
+
+/* Each pushes a result and gives 1, or gives LNL_FAILED for NULL or a failed status. Arrays passed
+ * to them are Lua's from then on. */
+int lnl_return(lnl_call *call, lna_array *array);
+/* The only element of `array`, as by lnl_return_number. */
+int lnl_return_item(lnl_call *call, lna_array *array);
+/* A Lua value, or a rank-0 array if it is complex. */
+int lnl_return_number(lnl_call *call, lna_value number);
+/* The first argument. */
+int lnl_return_self(const lnl_call *call, lna_status status);
+/* Pushes nothing, and gives 0 or LNL_FAILED. */
+int lnl_return_nothing(lna_status status);
+
+/* These allocate. A complex number becomes {re =, im =}. */
+void lnl_push_number(lua_State *L, lna_value number);
+/* Copies up to LNA_MAX_RANK integers before it allocates their table. */
+void lnl_push_integers(lua_State *L, int count, const int64_t *integers);
+
+/* ---- Readers (arguments.c). Each raises an error for a value of the wrong kind. ---- */
+
+/* NULL if the value is not an array. A freed one is an error. */
+static inline lna_array *lnl_to_array(const lnl_call *call, int index) {
+    const lnl_handle *handle = lnl_to_handle(call->L, call->state, index);
+    if (handle && !lnl_is_live(call->state, handle))
+        lnl_error(call, "%s", LNL_FREED);
+    return handle ? handle->slot->array : NULL;
+}
+
+static inline lna_array *lnl_array(const lnl_call *call, int index) {
+    lna_array *array = lnl_to_array(call, index);
+    if (!array)
+        lnl_expected(call, index, "an array");
+    return array;
+}
+
+/* Gives false unless the value is an array, a number, a boolean or {re =, im =}. */
+bool lnl_to_value(const lnl_call *call, int index, lna_value *value);
+lna_value lnl_value(const lnl_call *call, int index);
+/* A value other than a boolean, which probably came from ==. */
+lna_value lnl_operand(const lnl_call *call, int index);
+_Noreturn void lnl_refuse_boolean(const lnl_call *call, const char *role);
+
+/* Whole floats count as integers. Strings never count as numbers, nor numbers as strings. */
+int64_t lnl_integer(const lnl_call *call, int index);
+double lnl_real(const lnl_call *call, int index);
+const char *lnl_string(const lnl_call *call, int index);
+lna_dtype lnl_dtype(const lnl_call *call, int index);
+
+/* These accept nil, for `otherwise` or the core's default. */
+int64_t lnl_integer_or(const lnl_call *call, int index, int64_t otherwise);
+double lnl_real_or(const lnl_call *call, int index, double otherwise);
+bool lnl_boolean_or(const lnl_call *call, int index, bool otherwise);
+/* The position of a string in a list that ends with NULL. */
+int lnl_choice_or(const lnl_call *call, int index, const char *const *names, int otherwise);
+lna_order lnl_order(const lnl_call *call, int index);
+lna_device lnl_device(const lnl_call *call, int index);
+
+/* A list of names for lnl_choice_or or lnl_check_options. */
+#define LNL_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* The length of a table that has the keys 1 to n and no others. */
+int64_t lnl_list_length(const lnl_call *call, int index);
+
+typedef struct {
+    int count;
+    int64_t at[LNA_MAX_RANK];
+} lnl_integers;
+/* A table of integers, or one integer. */
+void lnl_integer_list(const lnl_call *call, int index, lnl_integers *list);
+/* A table of integers, or as many integer arguments as follow. Gives the next stack index. */
+int lnl_integer_arguments(const lnl_call *call, int index, lnl_integers *list);
+
+/* Whether the value is a table with a string key, and so not a list. */
+bool lnl_is_options(const lnl_call *call, int index);
+/* Checks that the value is nil or a table with only these keys, and that no argument follows. */
+void lnl_check_options(const lnl_call *call, int index, const char *const *names);
+/* Pushes an option of a checked table, or nil, and gives its stack index for a reader. */
+int lnl_option(lnl_call *call, int index, const char *name);
+/* A constructor's last arguments: [dtype], [{order =, device =}]. */
+lna_options lnl_make_options(lnl_call *call, int index);
+
+/* ---- Lua tables (from_table.c) and indices (index_items.c) ---- */
+
+/* The most entries, at all depths, in a table that becomes an array or is made from one. */
+enum { LNL_MAX_ENTRIES = 1 << 28 };
+/* Raises an error if tables nested as `dims` would pass that limit. */
+void lnl_check_entries(const lnl_call *call, int rank, const int64_t *dims);
+
+/* Packs a nested table densely into scratch memory, in options->order, and sets options->dtype if
+ * it was not given. Gives false if the core failed. */
+bool lnl_pack_table(lnl_call *call, int index, lna_options *options, lnl_integers *dims,
+                    lna_source *source);
+
+typedef struct {
+    int count;
+    lna_index at[LNA_MAX_RANK];
+} lnl_items;
+/* Appends what the value says: an integer, a range, an array, or text with any number of items. */
+void lnl_add_item(const lnl_call *call, int index, lnl_items *items);
+/* Reads what stands between square brackets, where a table is a list of items. */
+void lnl_read_key(const lnl_call *call, int index, lnl_items *items);
+
+#endif

@@ -1,0 +1,214 @@
+/* Runs function bodies for Lua: registration, the retry when memory is short, errors and results.
+ */
+#include <string.h>
+
+#include "binding.h"
+
+/* A function's first upvalue. */
+typedef struct {
+    lnl_state *state;
+    lnl_function function;
+} entry;
+
+static inline int attempt(lua_State *L, const entry *called, int count, lnl_call *call) {
+    const lnl_function *function = &called->function;
+    *call = (lnl_call){.L = L,
+                       .ctx = called->state->ctx,
+                       .state = called->state,
+                       .name = function->name,
+                       .variant = function->variant,
+                       .count = count};
+    if (!call->ctx)
+        lnl_error(call, "every array was freed, as the Lua state is closing");
+    if (!(function->flags & LNL_QUICK))
+        lnl_reserve(call, 1);
+    return function->body(call);
+}
+
+static int recover(lua_State *L, const entry *called, lnl_call *call) {
+    lua_settop(L, call->count);
+    if (lna_last_status(call->ctx) == LNA_NO_MEMORY && lnl_collect(L, call->state)) {
+        int results = attempt(L, called, call->count, call);
+        if (results != LNL_FAILED)
+            return results;
+        lua_settop(L, call->count);
+    }
+    lnl_error(call, "%s", lna_last_error(call->ctx));
+}
+
+static inline int run(lua_State *L, const entry *called) {
+    lnl_call call;
+    int results = attempt(L, called, lua_gettop(L), &call);
+    return results == LNL_FAILED ? recover(L, called, &call) : results;
+}
+
+static int run_function(lua_State *L) {
+    return run(L, lua_touserdata(L, lua_upvalueindex(1)));
+}
+
+int lnl_run_property(lua_State *L) {
+    const entry *property = lua_touserdata(L, -1);
+    lua_settop(L, 1);
+    return run(L, property);
+}
+
+static void store(lua_State *L, bool wanted, int table, const char *name) {
+    if (wanted) {
+        lua_pushvalue(L, -1);
+        lua_setfield(L, table, name);
+    }
+}
+
+void lnl_add(lua_State *L, lnl_function function) {
+    entry *added = lua_newuserdatauv(L, sizeof *added, 0);
+    *added = (entry){lua_touserdata(L, LNL_OPEN_STATE), function};
+    if (!(function.flags & LNL_PROPERTY)) {
+        lua_pushvalue(L, LNL_OPEN_METATABLE);
+        lua_pushvalue(L, LNL_OPEN_MEMBERS);
+        lua_pushcclosure(L, run_function, 3);
+    }
+    store(L, function.flags & LNL_FUNCTION, LNL_OPEN_MODULE, function.name);
+    store(L, function.flags & (LNL_MEMBER | LNL_PROPERTY), LNL_OPEN_MEMBERS, function.name);
+    store(L, function.flags & LNL_METAMETHOD, LNL_OPEN_METATABLE, function.name);
+    lua_pop(L, 1);
+    if (function.flags & LNL_METAMETHOD)
+        added->function.name += strlen("__");
+}
+
+void lnl_register(lua_State *L, const lnl_function *functions) {
+    for (; functions->name; functions++)
+        lnl_add(L, *functions);
+}
+
+/* ---- Errors ---- */
+
+void lnl_error(const lnl_call *call, const char *format, ...) {
+    lua_State *L = call->L;
+    luaL_checkstack(L, 4, NULL);
+    /* The message comes first: it may quote the core's, which a finalizer could replace. */
+    va_list arguments;
+    va_start(arguments, format);
+    const char *message = lua_pushvfstring(L, format, arguments);
+    va_end(arguments);
+    luaL_error(L, "%s: %s", call->name, message);
+    __builtin_unreachable();
+}
+
+static const char *describe(const lnl_call *call, int index) {
+    lua_State *L = call->L;
+    if (lua_type(L, index) == LUA_TNUMBER)
+        return luaL_tolstring(L, index, NULL);
+    if (lua_type(L, index) == LUA_TSTRING && lua_rawlen(L, index) <= 40)
+        return lua_pushfstring(L, "\"%s\"", lua_tostring(L, index));
+    if (lnl_to_handle(L, call->state, index))
+        return "an array";
+    return lua_isnoneornil(L, index) ? "nil" : lua_pushfstring(L, "a %s", luaL_typename(L, index));
+}
+
+void lnl_expected(const lnl_call *call, int index, const char *what) {
+    lua_State *L = call->L;
+    luaL_checkstack(L, 4, NULL);
+    index = lua_absindex(L, index);
+    const char *found = describe(call, index);
+    if (index == call->option_index)
+        lnl_error(call, "option '%s' must be %s, not %s", call->option, what, found);
+    lua_Debug frame;
+    if (index <= call->count && lua_getstack(L, 0, &frame) && lua_getinfo(L, "n", &frame) &&
+        strcmp(frame.namewhat, "metamethod") != 0) {
+        int position = index - !strcmp(frame.namewhat, "method");
+        if (position)
+            lnl_error(call, "argument %d must be %s, not %s", position, what, found);
+    }
+    lnl_error(call, "expected %s, not %s", what, found);
+}
+
+/* ---- Results ---- */
+
+void lnl_reserve(lnl_call *call, int count) {
+    lua_State *L = call->L;
+    lnl_pace(L, call->state);
+    if (call->blank || count > 1)
+        luaL_checkstack(L, 2 * count + LUA_MINSTACK, NULL);
+    if (!call->blank)
+        lua_settop(L, call->count + LNL_PADDING);
+    call->blank = lua_gettop(L) + 1;
+    call->blanks = count;
+    while (count--)
+        lua_newuserdatauv(L, sizeof(lnl_handle), 0);
+}
+
+void *lnl_scratch(const lnl_call *call, int64_t count, size_t size) {
+    size_t bytes;
+    if (__builtin_mul_overflow(count, size, &bytes))
+        lnl_error(call, "not enough memory for %I elements", (lua_Integer)count);
+    luaL_checkstack(call->L, LUA_MINSTACK, NULL);
+    return lua_newuserdatauv(call->L, bytes, 0);
+}
+
+int lnl_return(lnl_call *call, lna_array *array) {
+    lua_State *L = call->L;
+    if (!array)
+        return LNL_FAILED;
+    if (!call->blanks) {
+        lna_free(array);
+        lnl_error(call, "internal error: no userdata was reserved for the result");
+    }
+    call->blanks--;
+    lua_pushvalue(L, call->blank++);
+    if (!lnl_attach(call->state, lua_touserdata(L, -1), array))
+        lnl_error(call, "not enough memory");
+    lua_pushvalue(L, LNL_METATABLE);
+    lua_setmetatable(L, -2);
+    return 1;
+}
+
+int lnl_return_item(lnl_call *call, lna_array *array) {
+    lna_value number;
+    lna_status status = lna_item(call->ctx, array, &number);
+    lna_free(array);
+    return status ? LNL_FAILED : lnl_return_number(call, number);
+}
+
+int lnl_return_number(lnl_call *call, lna_value number) {
+    if (number.kind != LNA_VALUE_COMPLEX) {
+        lnl_push_number(call->L, number);
+        return 1;
+    }
+    if (!call->blanks)
+        lnl_reserve(call, 1);
+    return lnl_return(call, lna_number(call->ctx, number));
+}
+
+int lnl_return_self(const lnl_call *call, lna_status status) {
+    lua_pushvalue(call->L, 1);
+    return status ? LNL_FAILED : 1;
+}
+
+int lnl_return_nothing(lna_status status) {
+    return status ? LNL_FAILED : 0;
+}
+
+void lnl_push_number(lua_State *L, lna_value number) {
+    switch (number.kind) {
+    case LNA_VALUE_BOOLEAN: lua_pushboolean(L, number.as.integer != 0); break;
+    case LNA_VALUE_INTEGER: lua_pushinteger(L, number.as.integer); break;
+    case LNA_VALUE_REAL: lua_pushnumber(L, number.as.real); break;
+    default:
+        lua_createtable(L, 0, 2);
+        lua_pushnumber(L, number.as.real);
+        lua_setfield(L, -2, "re");
+        lua_pushnumber(L, number.imag);
+        lua_setfield(L, -2, "im");
+    }
+}
+
+void lnl_push_integers(lua_State *L, int count, const int64_t *integers) {
+    int64_t copy[LNA_MAX_RANK];
+    for (int i = 0; i < count; i++)
+        copy[i] = integers[i];
+    lua_createtable(L, count, 0);
+    for (int i = 0; i < count; i++) {
+        lua_pushinteger(L, copy[i]);
+        lua_rawseti(L, -2, i + 1);
+    }
+}

@@ -1,0 +1,50 @@
+/* Paces Lua's collector by the memory that arrays hold, which it cannot see.
+ *
+ * A step is cheap, and usually finds dead temporaries while their buffers are still in cache. But
+ * it misses old objects in generational mode and large heaps in incremental mode, so a full
+ * collection follows once the growth is worth the cost of walking the Lua heap. */
+#include "binding.h"
+
+enum {
+    HANDLE_WEIGHT = 512, /* about what a small array's records take */
+    LEAST_STEP = 1 << 20,
+    HEAP_PER_STEP = 8, /* a step is due after growth of this fraction of the Lua heap */
+    LEAST_FULL = 8 << 20,
+    HEAPS_PER_FULL = 3
+};
+
+static int64_t weigh(const lnl_state *state) {
+    return lna_get_memory(state->ctx).used + state->live_count * HANDLE_WEIGHT;
+}
+
+/* Inside a finalizer, Lua answers -1 or 0. */
+static bool is_running(lua_State *L) {
+    return lua_gc(L, LUA_GCISRUNNING) == 1;
+}
+
+bool lnl_collect(lua_State *L, lnl_state *state) {
+    if (!is_running(L))
+        return false;
+    lua_gc(L, LUA_GCCOLLECT);
+    state->pace.low = state->pace.recent = weigh(state);
+    return true;
+}
+
+static void step(lua_State *L, lnl_state *state) {
+    lua_gc(L, LUA_GCSTEP, 0);
+    int64_t heap = (int64_t)lua_gc(L, LUA_GCCOUNT) * 1024;
+    state->pace.interval = heap / HEAP_PER_STEP;
+    state->pace.recent = weigh(state);
+    if (state->pace.recent - state->pace.low > LEAST_FULL + HEAPS_PER_FULL * heap)
+        lnl_collect(L, state);
+}
+
+void lnl_pace(lua_State *L, lnl_state *state) {
+    int64_t weight = weigh(state);
+    if (weight < state->pace.recent)
+        state->pace.recent = weight;
+    if (state->pace.recent < state->pace.low)
+        state->pace.low = state->pace.recent;
+    if (weight - state->pace.recent > LEAST_STEP + state->pace.interval && is_running(L))
+        step(L, state);
+}

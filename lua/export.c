@@ -1,0 +1,97 @@
+/* Gives an array's elements to Lua, as values, tables and strings. */
+#include "binding.h"
+
+/* An array's elements, copied out densely. */
+typedef struct {
+    lna_dtype dtype;
+    lnl_integers dims;
+    const char *next;
+} elements;
+
+/* Gives false if the core failed. */
+static bool read_elements(const lnl_call *call, bool row_major, elements *out) {
+    const lna_array *a = lnl_array(call, 1);
+    out->dtype = lna_dtype_of(a);
+    out->dims.count = lna_rank(a);
+    for (int axis = 0; axis < out->dims.count; axis++)
+        out->dims.at[axis] = lna_dims(a)[axis];
+    char *data = lnl_scratch(call, lna_elements(a), (size_t)lna_dtypes[out->dtype].size);
+    out->next = data;
+    return !lna_read(call->ctx, lnl_array(call, 1), row_major ? LNA_ORDER_C : LNA_ORDER_F, data);
+}
+
+/* Pushes the next elements as tables nested `depth` deep, with dims[0] entries outermost. */
+static void push_nested(lua_State *L, elements *from, int depth, const int64_t *dims) {
+    if (depth == 0) {
+        lnl_push_number(L, lna_unpack(from->dtype, from->next));
+        from->next += lna_dtypes[from->dtype].size;
+        return;
+    }
+    lua_createtable(L, (int)dims[0], 0);
+    for (int64_t i = 1; i <= dims[0]; i++) {
+        push_nested(L, from, depth - 1, dims + 1);
+        lua_rawseti(L, -2, i);
+    }
+}
+
+static int return_nested(const lnl_call *call, bool row_major) {
+    const lna_array *a = lnl_array(call, 1);
+    int rank = lna_rank(a);
+    int64_t nesting[LNA_MAX_RANK];
+    for (int depth = 0; depth < rank; depth++)
+        nesting[depth] = lna_dims(a)[row_major ? depth : rank - 1 - depth];
+    lnl_check_entries(call, rank, nesting);
+    elements all;
+    if (!read_elements(call, row_major, &all))
+        return LNL_FAILED;
+    luaL_checkstack(call->L, rank + LUA_MINSTACK, NULL);
+    push_nested(call->L, &all, rank, nesting);
+    return 1;
+}
+
+static int to_table(lnl_call *call) {
+    return return_nested(call, true);
+}
+
+static int to_list(lnl_call *call) {
+    return return_nested(call, lnl_boolean_or(call, 2, false));
+}
+
+enum { AS_TABLE, AS_STRING };
+
+static int to_flat(lnl_call *call) {
+    int64_t count = lna_elements(lnl_array(call, 1));
+    bool row_major = lnl_boolean_or(call, 2, false), with_shape = lnl_boolean_or(call, 3, false);
+    if (call->variant == AS_TABLE)
+        lnl_check_entries(call, 1, &count);
+    elements all;
+    if (!read_elements(call, row_major, &all))
+        return LNL_FAILED;
+    if (call->variant == AS_TABLE)
+        push_nested(call->L, &all, 1, &count);
+    else
+        lua_pushlstring(call->L, all.next, (size_t)count * (size_t)lna_dtypes[all.dtype].size);
+    if (with_shape)
+        lnl_push_integers(call->L, all.dims.count, all.dims.at);
+    return 1 + with_shape;
+}
+
+static int item(lnl_call *call) {
+    lna_value number;
+    if (lna_item(call->ctx, lnl_array(call, 1), &number))
+        return LNL_FAILED;
+    if (number.kind != LNA_VALUE_COMPLEX)
+        return lnl_return_number(call, number);
+    lua_pushnumber(call->L, number.as.real);
+    lua_pushnumber(call->L, number.imag);
+    return 2;
+}
+
+void lnl_open_export(lua_State *L) {
+    static const lnl_function functions[] = {
+        {"to_table", to_table, LNL_METHOD, 0},       {"to_list", to_list, LNL_METHOD, 0},
+        {"to_array", to_flat, LNL_METHOD, AS_TABLE}, {"to_ctype", to_flat, LNL_METHOD, AS_STRING},
+        {"item", item, LNL_METHOD | LNL_QUICK, 0},   {0},
+    };
+    lnl_register(L, functions);
+}

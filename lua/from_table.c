@@ -1,0 +1,112 @@
+/* Packs nested Lua tables into elements. The outermost table is the first dimension. */
+#include <stdio.h>
+
+#include "binding.h"
+
+typedef struct {
+    const lnl_call *call;
+    const lnl_integers *dims;
+    lna_dtype dtype;
+    char *data;                    /* NULL on the pass that infers the dtype */
+    int64_t strides[LNA_MAX_RANK]; /* in bytes */
+    int64_t path[LNA_MAX_RANK];    /* the keys that lead to the value being read */
+} packer;
+
+void lnl_check_entries(const lnl_call *call, int rank, const int64_t *dims) {
+    double level = 1, total = 0;
+    for (int depth = 0; depth < rank && total <= LNL_MAX_ENTRIES; depth++) {
+        level *= (double)dims[depth];
+        total += level;
+    }
+    if (total > LNL_MAX_ENTRIES)
+        lnl_error(call, "tables are limited to %d entries in all", LNL_MAX_ENTRIES);
+}
+
+static bool is_row(const lnl_call *call, int index) {
+    lna_value number;
+    return lua_istable(call->L, index) && !lnl_to_value(call, index, &number);
+}
+
+/* The shape that the first entry at each depth suggests. */
+static void measure(const lnl_call *call, int index, lnl_integers *dims) {
+    lua_State *L = call->L;
+    dims->count = 0;
+    for (lua_pushvalue(L, index); is_row(call, -1); lua_remove(L, -2)) {
+        if (dims->count == LNA_MAX_RANK)
+            lnl_error(call, "the table holds itself, or is nested more than %d deep", LNA_MAX_RANK);
+        dims->at[dims->count++] = (int64_t)lua_rawlen(L, -1);
+        lua_rawgeti(L, -1, 1);
+    }
+    lua_pop(L, 1);
+    lnl_check_entries(call, dims->count, dims->at);
+}
+
+/* Raises an error about the value being read. */
+_Noreturn static void refuse(const packer *pack, int depth, const char *problem) {
+    char path[LNA_MAX_RANK * sizeof "[268435456]"] = "";
+    for (int i = 0, used = 0; i < depth; i++)
+        used += snprintf(path + used, sizeof path - (size_t)used, "[%d]", (int)pack->path[i]);
+    lnl_error(pack->call, "table%s %s", path, problem);
+}
+
+static bool pack_element(packer *pack, int64_t position) {
+    const lnl_call *call = pack->call;
+    int depth = pack->dims->count;
+    lna_value number;
+    if (!lnl_to_value(call, -1, &number))
+        refuse(pack, depth,
+               lua_pushfstring(call->L, "is a %s value, not a number", luaL_typename(call->L, -1)));
+    if (number.kind == LNA_VALUE_ARRAY) {
+        if (lna_rank(number.as.array) > 0)
+            refuse(pack, depth, "is an array, not a number; la.concat joins arrays");
+        if (lna_item(call->ctx, number.as.array, &number))
+            return false;
+    }
+    return pack->data ? !lna_pack(call->ctx, pack->dtype, number, pack->data + position)
+                      : !lna_infer_dtype(call->ctx, number, &pack->dtype);
+}
+
+/* Reads the value on top of the stack. Gives false if the core failed. */
+static bool pack_value(packer *pack, int depth, int64_t position) {
+    lua_State *L = pack->call->L;
+    if (depth == pack->dims->count)
+        return pack_element(pack, position);
+    int64_t length = pack->dims->at[depth];
+    if (!lua_istable(L, -1) || (int64_t)lua_rawlen(L, -1) != length)
+        refuse(pack, depth,
+               lua_pushfstring(L, "is not a row of %I entries like the first: the table is ragged",
+                               (lua_Integer)length));
+    /* Other keys would be dropped in silence. */
+    lnl_list_length(pack->call, -1);
+    for (int64_t i = 0; i < length; i++) {
+        lua_rawgeti(L, -1, pack->path[depth] = i + 1);
+        if (!pack_value(pack, depth + 1, position + i * pack->strides[depth]))
+            return false;
+        lua_pop(L, 1);
+    }
+    return true;
+}
+
+static bool pack_all(packer *pack, int index) {
+    luaL_checkstack(pack->call->L, pack->dims->count + LUA_MINSTACK, NULL);
+    lua_pushvalue(pack->call->L, index);
+    return pack_value(pack, 0, 0);
+}
+
+bool lnl_pack_table(lnl_call *call, int index, lna_options *options, lnl_integers *dims,
+                    lna_source *source) {
+    measure(call, index, dims);
+    packer pack = {.call = call, .dims = dims, .dtype = options->dtype};
+    if (!pack.dtype && !pack_all(&pack, index))
+        return false;
+    options->dtype = pack.dtype = pack.dtype ? pack.dtype : lna_get_default_dtype(call->ctx);
+    source->bytes = lna_dtypes[pack.dtype].size;
+    /* Only the last extent can be zero, so the limit on entries bounds these products. */
+    for (int i = 0; i < dims->count; i++) {
+        int axis = options->order == LNA_ORDER_C ? dims->count - 1 - i : i;
+        pack.strides[axis] = source->bytes;
+        source->bytes *= dims->at[axis];
+    }
+    source->data = pack.data = lnl_scratch(call, source->bytes, 1);
+    return pack_all(&pack, index);
+}

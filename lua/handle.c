@@ -1,0 +1,46 @@
+/* The list of arrays that Lua holds. */
+#include <stdlib.h>
+
+#include "binding.h"
+
+/* Freed handles still name their slots, so spare ones are reused, and last until the state closes.
+ */
+static lnl_slot *take_slot(lnl_state *state) {
+    lnl_slot *slot = state->spare;
+    if (!slot)
+        return malloc(sizeof *slot);
+    state->spare = slot->next;
+    return slot;
+}
+
+bool lnl_attach(lnl_state *state, lnl_handle *handle, lna_array *array) {
+    lnl_slot *slot = take_slot(state);
+    if (!slot) {
+        lna_free(array);
+        return false;
+    }
+    *slot = (lnl_slot){state->live.previous, &state->live, array, ++state->serial, false};
+    slot->previous->next = state->live.previous = slot;
+    state->live_count++;
+    *handle = (lnl_handle){slot, slot->serial};
+    return true;
+}
+
+void lnl_release(lnl_state *state, lnl_slot *slot) {
+    lna_free(slot->array);
+    slot->previous->next = slot->next;
+    slot->next->previous = slot->previous;
+    slot->serial = 0;
+    slot->next = state->spare;
+    state->spare = slot;
+    state->live_count--;
+}
+
+void lnl_close(lnl_state *state) {
+    while (state->live_count)
+        lnl_release(state, state->live.previous);
+    while (state->spare)
+        free(take_slot(state));
+    lna_close(state->ctx);
+    state->ctx = NULL;
+}

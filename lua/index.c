@@ -1,0 +1,149 @@
+/* Reads and writes by index: a[key], a(i, j), a:set, and the functions that pick. */
+#include <string.h>
+
+#include "binding.h"
+
+/* Gives whether the arguments from 2 to `last` are one Lua integer for each dimension. */
+static bool read_position(const lnl_call *call, const lna_array *a, int last, int64_t *at) {
+    if (last - 1 != lna_rank(a))
+        return false;
+    for (int index = 2; index <= last; index++) {
+        if (!lua_isinteger(call->L, index))
+            return false;
+        at[index - 2] = lua_tointeger(call->L, index);
+    }
+    return true;
+}
+
+static void read_arguments(const lnl_call *call, int last, lnl_items *items) {
+    items->count = 0;
+    for (int index = 2; index <= last; index++)
+        lnl_add_item(call, index, items);
+}
+
+static int return_element(lnl_call *call, const lna_array *a, const int64_t *at) {
+    lna_value number;
+    return lna_get(call->ctx, a, at, &number) ? LNL_FAILED : lnl_return_number(call, number);
+}
+
+static int return_slice(lnl_call *call, const lnl_items *items) {
+    const lna_array *a = lnl_array(call, 1);
+    bool is_element = items->count >= lna_rank(a);
+    for (int i = 0; i < items->count; i++)
+        is_element &= items->at[i].kind == LNA_INDEX_AT;
+    lna_array *slice = lna_slice(call->ctx, a, items->count, items->at);
+    return is_element ? lnl_return_item(call, slice) : lnl_return(call, slice);
+}
+
+static bool is_name(lua_State *L, int index) {
+    const char *text = lua_tostring(L, index);
+    size_t length = strspn(text, "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789");
+    return *text > '9' && length == lua_rawlen(L, index);
+}
+
+/* Whether the key is #a + 1, which reads nil so that ipairs ends. */
+static bool is_past_end(lua_State *L, const lna_array *a) {
+    lua_Integer key = lua_tointeger(L, 2);
+    return key > 0 && key - 1 == (lna_rank(a) ? lna_dims(a)[0] : 1);
+}
+
+static int get_key(lnl_call *call) {
+    lua_State *L = call->L;
+    int type = lua_type(L, 2);
+    if (type == LUA_TSTRING) {
+        lua_pushvalue(L, 2);
+        int member = lua_rawget(L, LNL_MEMBERS);
+        if (member == LUA_TUSERDATA)
+            return lnl_run_property(L);
+        if (member == LUA_TFUNCTION || is_name(L, 2))
+            return 1;
+    } else if (type == LUA_TNUMBER) {
+        const lna_array *a = lnl_array(call, 1);
+        int64_t at;
+        if (is_past_end(L, a))
+            return 0;
+        if (read_position(call, a, 2, &at))
+            return return_element(call, a, &at);
+    }
+    lnl_reserve(call, 1);
+    lnl_items items;
+    lnl_read_key(call, 2, &items);
+    return return_slice(call, &items);
+}
+
+static int get_arguments(lnl_call *call) {
+    call->name = "index";
+    const lna_array *a = lnl_array(call, 1);
+    int64_t at[LNA_MAX_RANK];
+    if (read_position(call, a, call->count, at))
+        return return_element(call, a, at);
+    lnl_reserve(call, 1);
+    lnl_items items;
+    read_arguments(call, call->count, &items);
+    return return_slice(call, &items);
+}
+
+enum { BY_KEY, BY_ARGUMENTS };
+
+/* The last argument is the value. */
+static int set(lnl_call *call) {
+    int last = call->count - 1;
+    if (call->variant == BY_KEY)
+        call->name = "index";
+    lna_array *a = lnl_array(call, 1);
+    if (last < 1)
+        lnl_error(call, "expected indices and then a value");
+    int64_t at[LNA_MAX_RANK];
+    if (read_position(call, a, last, at) && !lua_isuserdata(call->L, call->count))
+        return lnl_return_self(call, lna_set(call->ctx, a, at, lnl_value(call, call->count)));
+
+    lnl_pace(call->L, call->state);
+    lnl_items items;
+    if (call->variant == BY_KEY)
+        lnl_read_key(call, 2, &items);
+    else
+        read_arguments(call, last, &items);
+    lna_value value = lnl_value(call, call->count);
+    return lnl_return_self(call,
+                           lna_put(call->ctx, lnl_array(call, 1), items.count, items.at, value));
+}
+
+static int add_at(lnl_call *call) {
+    lna_array *a = lnl_array(call, 1);
+    lnl_items items;
+    lnl_read_key(call, 2, &items);
+    lna_value value = lnl_operand(call, 3);
+    return lnl_return_self(call, lna_add_at(call->ctx, a, items.count, items.at, value));
+}
+
+static int take_along(lnl_call *call) {
+    const lna_array *a = lnl_array(call, 1), *indices = lnl_array(call, 2);
+    return lnl_return(call, lna_take_along(call->ctx, a, indices, lnl_integer(call, 3)));
+}
+
+static int put_along(lnl_call *call) {
+    lna_array *a = lnl_array(call, 1), *indices = lnl_array(call, 2);
+    lna_value value = lnl_value(call, 3);
+    return lnl_return_self(call, lna_put_along(call->ctx, a, indices, value, lnl_integer(call, 4)));
+}
+
+static int find(lnl_call *call) {
+    if (lua_isboolean(call->L, 1))
+        lnl_refuse_boolean(call, "a mask");
+    return lnl_return(call, lna_find(call->ctx, lnl_array(call, 1)));
+}
+
+void lnl_open_index(lua_State *L) {
+    static const lnl_function functions[] = {
+        {"__index", get_key, LNL_METAMETHOD | LNL_QUICK, 0},
+        {"__call", get_arguments, LNL_METAMETHOD | LNL_QUICK, 0},
+        {"__newindex", set, LNL_METAMETHOD | LNL_QUICK, BY_KEY},
+        {"set", set, LNL_METHOD | LNL_QUICK, BY_ARGUMENTS},
+        {"add_at", add_at, LNL_METHOD, 0},
+        {"take_along", take_along, LNL_METHOD, 0},
+        {"put_along", put_along, LNL_METHOD, 0},
+        {"find", find, LNL_METHOD, 0},
+        {0},
+    };
+    lnl_register(L, functions);
+}

@@ -1,0 +1,134 @@
+/* Reads the index grammar, from Lua values and from text such as "2:-2, :, 1:9:2". */
+#include <string.h>
+
+#include "binding.h"
+
+static void append(const lnl_call *call, lnl_items *items, lna_index item) {
+    if (items->count == LNA_MAX_RANK)
+        lnl_error(call, "an index has at most %d items", LNA_MAX_RANK);
+    items->at[items->count++] = item;
+}
+
+/* The parts of a range, any of which may be left out. */
+enum { FIRST, LAST, STEP, PARTS };
+typedef struct {
+    bool given[PARTS];
+    int64_t value[PARTS];
+} range;
+
+static lna_index range_item(const range *parts) {
+    if (!parts->given[FIRST] && !parts->given[LAST] && !parts->given[STEP])
+        return (lna_index){.kind = LNA_INDEX_ALL};
+    int64_t step = parts->given[STEP] ? parts->value[STEP] : 1;
+    int64_t start = step < 0 ? -1 : 1;
+    return (lna_index){.kind = LNA_INDEX_RANGE,
+                       .first = parts->given[FIRST] ? parts->value[FIRST] : start,
+                       .last = parts->given[LAST] ? parts->value[LAST] : -start,
+                       .step = step};
+}
+
+/* ---- Text ---- */
+
+static const char *skip_spaces(const char *text) {
+    while (*text == ' ' || *text == '\t' || *text == '\n')
+        text++;
+    return text;
+}
+
+/* Reads an integer, or a whole float as Lua writes one. Gives `text` if there is none. */
+static const char *scan_integer(const char *text, int64_t *integer) {
+    const char *digits = text + (*text == '-' || *text == '+'), *end = digits;
+    int64_t size = 0;
+    for (; *end >= '0' && *end <= '9'; end++)
+        if (__builtin_mul_overflow(size, 10, &size) ||
+            __builtin_add_overflow(size, *end - '0', &size))
+            return text;
+    if (end == digits)
+        return text;
+    if (*end == '.')
+        end += 1 + strspn(end + 1, "0");
+    *integer = *text == '-' ? -size : size;
+    return end;
+}
+
+/* Gives the text after one item, or NULL if there is no item. */
+static const char *scan_item(const char *text, lna_index *item) {
+    range parts = {0};
+    int part = FIRST;
+    for (;; part++, text++) {
+        text = skip_spaces(text);
+        const char *end = scan_integer(text, &parts.value[part]);
+        parts.given[part] = end != text;
+        text = skip_spaces(end);
+        if (*text != ':' || part == STEP)
+            break;
+    }
+    *item = part == FIRST ? (lna_index){.kind = LNA_INDEX_AT, .first = parts.value[FIRST]}
+                          : range_item(&parts);
+    return part == FIRST && !parts.given[FIRST] ? NULL : text;
+}
+
+static void add_text(const lnl_call *call, int index, lnl_items *items) {
+    size_t length;
+    const char *start = lua_tolstring(call->L, index, &length);
+    lna_index item;
+    for (const char *text = start; (text = scan_item(text, &item)); text++) {
+        append(call, items, item);
+        if (text == start + length)
+            return;
+        if (*text != ',')
+            break;
+    }
+    lnl_expected(call, index, "integers and first:last:step ranges, as in \"2:-2, :, 3\"");
+}
+
+/* ---- Values ---- */
+
+static lna_index table_item(const lnl_call *call, int table) {
+    lua_State *L = call->L;
+    range parts = {0};
+    for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
+        lua_Integer key = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
+        bool is_step = lua_type(L, -2) == LUA_TSTRING && !strcmp(lua_tostring(L, -2), "step");
+        if (!is_step && key != 1 && key != 2)
+            goto malformed;
+        int part = is_step ? STEP : key == 1 ? FIRST : LAST;
+        parts.given[part] = true;
+        parts.value[part] = lnl_integer(call, -1);
+    }
+    if (parts.given[FIRST] == parts.given[LAST])
+        return range_item(&parts);
+malformed:
+    lnl_error(call, "a range is {first, last} or {first, last, step = n}; "
+                    "to pick a list of positions, use la.array{...}");
+}
+
+void lnl_add_item(const lnl_call *call, int index, lnl_items *items) {
+    lna_index item = {.kind = LNA_INDEX_PICK};
+    switch (lua_type(call->L, index)) {
+    case LUA_TNUMBER:
+        item = (lna_index){.kind = LNA_INDEX_AT, .first = lnl_integer(call, index)};
+        break;
+    case LUA_TTABLE: item = table_item(call, lua_absindex(call->L, index)); break;
+    case LUA_TSTRING: add_text(call, index, items); return;
+    case LUA_TBOOLEAN: lnl_refuse_boolean(call, "an index");
+    default:
+        item.pick = lnl_to_array(call, index);
+        if (!item.pick)
+            lnl_expected(call, index, "an integer, a range or an array as an index");
+    }
+    append(call, items, item);
+}
+
+void lnl_read_key(const lnl_call *call, int index, lnl_items *items) {
+    items->count = 0;
+    if (!lua_istable(call->L, index)) {
+        lnl_add_item(call, index, items);
+        return;
+    }
+    for (int64_t i = 1, length = lnl_list_length(call, index); i <= length; i++) {
+        lua_rawgeti(call->L, index, i);
+        lnl_add_item(call, -1, items);
+        lua_pop(call->L, 1);
+    }
+}

@@ -1,0 +1,202 @@
+/* Constructors. */
+#include <string.h>
+
+#include "binding.h"
+
+/* What la.array was asked for, apart from its source. */
+typedef struct {
+    bool has_dims, has_layout, is_device;
+    lnl_integers dims, strides;
+    lna_source source;
+    lna_options options;
+} request;
+
+static void read_source_options(lnl_call *call, int index, request *asked) {
+    lnl_check_options(call, index, LNL_NAMES("order", "device", "offset", "strides", "is_device"));
+    asked->options.order = lnl_order(call, lnl_option(call, index, "order"));
+    asked->options.device = lnl_device(call, lnl_option(call, index, "device"));
+    asked->is_device = lnl_boolean_or(call, lnl_option(call, index, "is_device"), false);
+    int offset = lnl_option(call, index, "offset");
+    asked->source.offset = lnl_integer_or(call, offset, 0);
+    int strides = lnl_option(call, index, "strides");
+    if (!lua_isnil(call->L, strides)) {
+        lnl_integer_list(call, strides, &asked->strides);
+        if (!asked->has_dims || asked->strides.count != asked->dims.count)
+            lnl_error(call, "option 'strides' needs dimensions, and one stride for each");
+        asked->source.strides = asked->strides.at;
+    }
+    asked->has_layout = asked->source.strides || !lua_isnil(call->L, offset);
+}
+
+/* Reads [dims], [dtype], [options], where nil may hold a place. */
+static void read_request(lnl_call *call, request *asked) {
+    lua_State *L = call->L;
+    int index = 2;
+    asked->has_dims = lua_type(L, index) == LUA_TNUMBER ||
+                      (lua_istable(L, index) && !lnl_is_options(call, index));
+    if (asked->has_dims)
+        lnl_integer_list(call, index, &asked->dims);
+    index += asked->has_dims || lua_isnil(L, index);
+    if (!lua_istable(L, index) && !lua_isnil(L, index))
+        asked->options.dtype = lnl_dtype(call, index);
+    index += !lua_istable(L, index);
+    if (index <= call->count)
+        read_source_options(call, index, asked);
+}
+
+static int return_memory(lnl_call *call, const request *asked) {
+    return lnl_return(call, lna_from_memory(call->ctx, asked->source, asked->dims.count,
+                                            asked->dims.at, asked->options));
+}
+
+/* Without an offset or strides, the dimensions must use all of a flat source. */
+static int from_flat(lnl_call *call, request *asked, int64_t length) {
+    int64_t offset = asked->source.offset;
+    if (!asked->has_dims)
+        asked->dims = (lnl_integers){1, {offset >= 0 && offset <= length ? length - offset : 1}};
+    double wanted = 1;
+    for (int axis = 0; axis < asked->dims.count; axis++)
+        wanted *= (double)asked->dims.at[axis];
+    if (!asked->has_layout && wanted >= 0 && wanted < (double)length)
+        lnl_error(call, "the source has %I elements, but the dimensions hold %I",
+                  (lua_Integer)length, (lua_Integer)wanted);
+    return return_memory(call, asked);
+}
+
+static int from_table(lnl_call *call, request *asked) {
+    lnl_integers found;
+    if (!lnl_pack_table(call, 1, &asked->options, &found, &asked->source))
+        return LNL_FAILED;
+    if (found.count == 1)
+        return from_flat(call, asked, found.at[0]);
+    if (asked->has_layout ||
+        (asked->has_dims &&
+         (asked->dims.count != found.count ||
+          memcmp(asked->dims.at, found.at, sizeof *found.at * (size_t)found.count) != 0)))
+        lnl_error(call, "a nested table has its own shape; only a flat one takes other "
+                        "dimensions, an offset or strides");
+    asked->dims = found;
+    return return_memory(call, asked);
+}
+
+static int from_string(lnl_call *call, request *asked) {
+    if (!asked->options.dtype)
+        asked->options.dtype = lna_get_default_dtype(call->ctx);
+    const lna_dtype_info *type = &lna_dtypes[asked->options.dtype];
+    asked->source.data = lua_tostring(call->L, 1);
+    asked->source.bytes = (int64_t)lua_rawlen(call->L, 1);
+    if (asked->source.bytes % type->size)
+        lnl_error(call, "%I bytes are not a whole number of %s elements",
+                  (lua_Integer)asked->source.bytes, type->name);
+    return from_flat(call, asked, asked->source.bytes / type->size);
+}
+
+static int from_pointer(lnl_call *call, request *asked) {
+    if (!asked->has_dims)
+        lnl_error(call, "a pointer needs dimensions");
+    asked->source.data = lua_touserdata(call->L, 1);
+    return lnl_return(call, lna_from_pointer(call->ctx, asked->source, asked->is_device,
+                                             asked->dims.count, asked->dims.at, asked->options));
+}
+
+static int from_value(lnl_call *call, const request *asked, lna_value value) {
+    lna_context *ctx = call->ctx;
+    const lnl_integers *dims = &asked->dims;
+    if (value.kind != LNA_VALUE_ARRAY)
+        return lnl_return(call, lna_constant(ctx, value, dims->count, dims->at, asked->options));
+    if (!asked->has_dims)
+        return lnl_return(call, lna_copy(ctx, value.as.array, asked->options));
+    lna_array *shaped =
+        lna_reshape(ctx, value.as.array, dims->count, dims->at, asked->options.order);
+    lna_array *copy = lna_copy(ctx, shaped, asked->options);
+    lna_free(shaped);
+    return lnl_return(call, copy);
+}
+
+static int array(lnl_call *call) {
+    request asked = {0};
+    read_request(call, &asked);
+    int type = lua_type(call->L, 1);
+    if (type == LUA_TLIGHTUSERDATA)
+        return from_pointer(call, &asked);
+    if (asked.is_device)
+        lnl_error(call, "option 'is_device' needs a pointer as the source");
+    if (type == LUA_TSTRING)
+        return from_string(call, &asked);
+    lna_value value;
+    bool is_value = lnl_to_value(call, 1, &value);
+    if (type == LUA_TTABLE && !is_value)
+        return from_table(call, &asked);
+    if (asked.has_layout)
+        lnl_error(call, "an offset or strides need a flat table, a string or a pointer");
+    if (is_value)
+        return from_value(call, &asked, lna_plain(value));
+    if (type != LUA_TNIL)
+        lnl_expected(call, 1, "a table, a string, a number, an array or a pointer");
+    int rank = asked.has_dims ? asked.dims.count : 1;
+    return lnl_return(call, lna_zeros(call->ctx, rank, asked.dims.at, asked.options));
+}
+
+enum { ZEROS, ONES, EYE, RANDU, RANDN };
+
+static int filled(lnl_call *call) {
+    static lna_array *(*const makers[])(lna_context *, int, const int64_t *,
+                                        lna_options) = {[ZEROS] = lna_zeros,
+                                                        [ONES] = lna_ones,
+                                                        [EYE] = lna_eye,
+                                                        [RANDU] = lna_randu,
+                                                        [RANDN] = lna_randn};
+    lnl_integers dims;
+    lna_options options = lnl_make_options(call, lnl_integer_arguments(call, 1, &dims));
+    return lnl_return(call, makers[call->variant](call->ctx, dims.count, dims.at, options));
+}
+
+static lna_value read_number(const lnl_call *call, int index) {
+    lna_value number = {.kind = LNA_VALUE_ARRAY};
+    if (!lnl_to_value(call, index, &number) || (number = lna_plain(number)).kind == LNA_VALUE_ARRAY)
+        lnl_expected(call, index, "a number");
+    return number;
+}
+
+static int constant(lnl_call *call) {
+    lna_value number = read_number(call, 1);
+    lnl_integers dims;
+    lna_options options = lnl_make_options(call, lnl_integer_arguments(call, 2, &dims));
+    return lnl_return(call, lna_constant(call->ctx, number, dims.count, dims.at, options));
+}
+
+static int range(lnl_call *call) {
+    lna_value first = read_number(call, 1), last = read_number(call, 2);
+    bool has_step = lua_type(call->L, 3) == LUA_TNUMBER;
+    lna_value step = has_step ? read_number(call, 3) : lna_int(1);
+    lna_options options = lnl_make_options(call, has_step || lua_isnil(call->L, 3) ? 4 : 3);
+    return lnl_return(call, lna_range(call->ctx, first, last, step, options));
+}
+
+static int linspace(lnl_call *call) {
+    double first = lnl_real(call, 1), last = lnl_real(call, 2);
+    int64_t count = lnl_integer(call, 3);
+    return lnl_return(call, lna_linspace(call->ctx, first, last, count, lnl_make_options(call, 4)));
+}
+
+static int seed(lnl_call *call) {
+    lna_seed(call->ctx, (uint64_t)lnl_integer(call, 1));
+    return 0;
+}
+
+void lnl_open_make(lua_State *L) {
+    static const lnl_function functions[] = {
+        {"array", array, LNL_METHOD, 0},
+        {"zeros", filled, LNL_FUNCTION, ZEROS},
+        {"ones", filled, LNL_FUNCTION, ONES},
+        {"eye", filled, LNL_FUNCTION, EYE},
+        {"randu", filled, LNL_FUNCTION, RANDU},
+        {"randn", filled, LNL_FUNCTION, RANDN},
+        {"constant", constant, LNL_FUNCTION, 0},
+        {"range", range, LNL_FUNCTION, 0},
+        {"linspace", linspace, LNL_FUNCTION, 0},
+        {"seed", seed, LNL_FUNCTION, 0},
+        {0},
+    };
+    lnl_register(L, functions);
+}

@@ -1,0 +1,81 @@
+/* Opens the library in a Lua state. */
+#include "binding.h"
+
+/* Each file that has functions defines lnl_open_<file>, which registers them. */
+#define FILES(X)                                                                                   \
+    X(ask)                                                                                         \
+    X(elementwise)                                                                                 \
+    X(engine)                                                                                      \
+    X(export)                                                                                      \
+    X(index)                                                                                       \
+    X(lifetime)                                                                                    \
+    X(linear)                                                                                      \
+    X(make)                                                                                        \
+    X(reduce)                                                                                      \
+    X(shape)
+
+#define DECLARE(file) void lnl_open_##file(lua_State *L);
+#define OPEN(file) lnl_open_##file(L);
+FILES(DECLARE)
+
+static int close_state(lua_State *L) {
+    lnl_state *state = lua_touserdata(L, lua_upvalueindex(1));
+    if (state->ctx)
+        lnl_close(state);
+    return 0;
+}
+
+static lnl_state *push_state(lua_State *L) {
+    /* lua_close never finalizes what its finalizers make, so the context would leak. */
+    if (lua_gc(L, LUA_GCISRUNNING) < 0)
+        luaL_error(L, "lunarray cannot be first loaded by a finalizer");
+    lnl_state *state = lua_newuserdatauv(L, sizeof *state, LNL_STATE_MODULE);
+    *state = (lnl_state){.live = {.previous = &state->live, .next = &state->live}};
+    lua_createtable(L, 0, 1);
+    lua_pushvalue(L, -2);
+    lua_pushcclosure(L, close_state, 1);
+    lua_setfield(L, -2, "__gc");
+    lua_setmetatable(L, -2);
+    state->ctx = lna_open();
+    if (!state->ctx)
+        luaL_error(L, "not enough memory to open lunarray");
+    return state;
+}
+
+static void push_metatable(lua_State *L, lnl_state *state) {
+    lua_newtable(L);
+    state->metatable = lua_topointer(L, -1);
+    lua_pushliteral(L, "lunarray");
+    lua_setfield(L, -2, "__name");
+    lua_pushliteral(L, "lunarray");
+    lua_setfield(L, -2, "__metatable");
+    lua_pushvalue(L, -1);
+    lua_setiuservalue(L, LNL_OPEN_STATE, LNL_STATE_METATABLE);
+}
+
+static void add_constants(lua_State *L, lnl_state *state) {
+    lua_pushliteral(L, LNA_VERSION);
+    lua_setfield(L, LNL_OPEN_MODULE, "version");
+    lunarray_push(L, lna_number(state->ctx, lna_complex(0, 1)));
+    lua_setfield(L, LNL_OPEN_MODULE, "i");
+    state->constants = state->serial;
+}
+
+int luaopen_lunarray(lua_State *L) {
+    luaL_checkversion(L);
+    if (lua_getfield(L, LUA_REGISTRYINDEX, LNL_STATE_KEY) == LUA_TUSERDATA &&
+        lua_getiuservalue(L, -1, LNL_STATE_MODULE) == LUA_TTABLE)
+        return 1;
+    lua_settop(L, 0);
+    lnl_state *state = push_state(L);
+    push_metatable(L, state);
+    lua_newtable(L);
+    lua_newtable(L);
+    FILES(OPEN)
+    lua_pushvalue(L, LNL_OPEN_STATE);
+    lua_setfield(L, LUA_REGISTRYINDEX, LNL_STATE_KEY);
+    add_constants(L, state);
+    lua_pushvalue(L, LNL_OPEN_MODULE);
+    lua_setiuservalue(L, LNL_OPEN_STATE, LNL_STATE_MODULE);
+    return 1;
+}
