@@ -46,21 +46,27 @@ install_python() {
     echo "$*" >"$folder/requirements"
 }
 
-# configure FOLDER [CMAKE OPTION...]: prepares a build folder, once.
+# configure FOLDER [CMAKE OPTION...]
 configure() {
     local folder=$1
     shift
-    install_packages "${build_packages[@]}"
-    [[ -f $folder/build.ninja || -f $folder/Makefile ]] && return 0
     say "configuring $folder"
     mkdir -p "$folder"
     CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja} flock "$folder" \
         cmake -S "$root" -B "$folder" "$@" </dev/null >&2
 }
 
-# build FOLDER [CMAKE OPTION...]: brings it up to date, and is silent if it already is.
+# build FOLDER: brings it up to date, and is silent if it already is. A new one has no tests.
 build() {
-    configure "$@"
+    install_packages "${build_packages[@]}"
+    [[ -f $1/build.ninja || -f $1/Makefile ]] || configure "$1" -DLUNARRAY_TESTS=OFF
     flock "$1" cmake --build "$1" </dev/null |
         sed -u -e '/^ninja: no work to do/d' -e '/Re-checking globbed directories/d' >&2
+}
+
+# build_with_tests FOLDER [CMAKE OPTION...]
+build_with_tests() {
+    install_packages "${build_packages[@]}" lua-busted locales
+    configure "$@" -DLUNARRAY_TESTS=ON
+    build "$1"
 }
