@@ -8,6 +8,7 @@
     X(engine)                                                                                      \
     X(export)                                                                                      \
     X(index)                                                                                       \
+    X(io)                                                                                          \
     X(lifetime)                                                                                    \
     X(linear)                                                                                      \
     X(make)                                                                                        \

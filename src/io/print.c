@@ -1,0 +1,246 @@
+/* Arrays as text: in full as ArrayFire lays them out, or as a short summary. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "io/io.h"
+
+/* Enough for both parts of the largest complex number, at the greatest precision. */
+typedef struct {
+    char text[2 * (320 + LNA_MAX_PRECISION)];
+} element_text;
+
+/* Gives false for a floating dtype. */
+static bool format_integer(element_text *out, lna_dtype dtype, lna_value value) {
+    if (dtype == LNA_U64)
+        sprintf(out->text, "%" PRIu64, (uint64_t)value.as.integer);
+    else if (!lna_is_floating(dtype))
+        sprintf(out->text, "%" PRId64, value.as.integer);
+    return !lna_is_floating(dtype);
+}
+
+/* A NaN's sign means nothing, and differs between devices. */
+static double without_nan_sign(double x) {
+    return isnan(x) ? fabs(x) : x;
+}
+
+typedef lna_status printer(lna_context *ctx, FILE *out, const lna_array *a, int precision);
+
+static char *print_to_string(lna_context *ctx, printer *print, const lna_array *a, int precision) {
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = a ? open_memstream(&text, &length) : NULL;
+    if (!out)
+        return a ? LNA_FAIL_NULL(ctx, LNA_NO_MEMORY, "out of memory") : NULL;
+    lna_scope scope = lna_scope_begin(ctx);
+    locale_t locale = lna_enter_c_locale();
+    lna_status status = print(ctx, out, a, precision);
+    uselocale(locale);
+    lna_scope_end(ctx, scope, NULL);
+    if ((fclose(out) || !text) && !status)
+        status = LNA_OUT_OF_MEMORY(ctx);
+    if (!status)
+        return text;
+    free(text);
+    return NULL;
+}
+
+/* ---- Every element ---- */
+
+static element_text format_fixed(lna_dtype dtype, lna_value value, int precision) {
+    element_text out;
+    if (format_integer(&out, dtype, value))
+        return out;
+    if (value.kind == LNA_VALUE_COMPLEX)
+        sprintf(out.text, "(%.*f,%.*f)", precision, without_nan_sign(value.as.real), precision,
+                without_nan_sign(value.imag));
+    else
+        sprintf(out.text, "%.*f", precision, without_nan_sign(value.as.real));
+    return out;
+}
+
+static lna_status print_all(lna_context *ctx, FILE *out, const lna_array *a, int precision) {
+    if (!(a = lna_as_dense(ctx, a, (lna_options){.order = LNA_ORDER_F, .device = LNA_CPU})))
+        return lna_failure(ctx);
+    for (int axis = 0; axis < 4 || axis < lna_rank(a); axis++)
+        fprintf(out, "%c%" PRId64, axis ? ' ' : '[', lna_extent(&a->layout, axis));
+    fputs(lna_elements(a) ? "]\n" : "]\n<empty>\n", out);
+    int64_t rows = lna_extent(&a->layout, 0), columns = lna_extent(&a->layout, 1);
+    for (int64_t i = 0; i < lna_elements(a); i++) {
+        int64_t column = i % columns, row = i / columns % rows;
+        int64_t position = i - i % (rows * columns) + column * rows + row;
+        lna_value value = lna_unpack(a->dtype, lna_data(a) + position * lna_dtypes[a->dtype].size);
+        const char *end = column + 1 < columns ? "" : row + 1 < rows ? "\n" : "\n\n";
+        if (fprintf(out, "%*s %s", precision + 6, format_fixed(a->dtype, value, precision).text,
+                    end) < 0)
+            return LNA_OUT_OF_MEMORY(ctx);
+        if (lna_check_interrupt(ctx))
+            return LNA_INTERRUPTED;
+    }
+    return LNA_OK;
+}
+
+char *lna_display(lna_context *ctx, const lna_array *a, int64_t precision) {
+    if (a && (precision < 0 || precision > LNA_MAX_PRECISION))
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "precision must be from 0 to %d, not %" PRId64,
+                             LNA_MAX_PRECISION, precision);
+    return print_to_string(ctx, print_all, a, (int)precision);
+}
+
+/* ---- The summary ---- */
+
+enum { MAX_ROWS = 10, MAX_COLUMNS = 8, MAX_SLICES = 4, DECIMALS = 4 };
+
+/* Along one dimension, `count` positions are shown: `head` from its start, the rest from its end.
+ */
+typedef struct {
+    int64_t extent;
+    int count, head;
+} selection;
+
+static selection select_ends(int64_t extent, int most) {
+    if (extent <= most)
+        return (selection){extent, (int)extent, (int)extent};
+    return (selection){extent, most - 2, most / 2 - 1};
+}
+
+static int64_t position_of(selection shown, int i) {
+    return i < shown.head ? i + 1 : shown.extent - shown.count + i + 1;
+}
+
+/* The corners of one 2-D slice. */
+typedef struct {
+    lna_dtype dtype;
+    selection rows, columns;
+    lna_value values[MAX_ROWS][MAX_COLUMNS];
+    int decimals;
+} corners;
+
+/* Reads the block of shown rows and columns that starts at `row` and `column`. */
+static lna_status read_block(lna_context *ctx, const lna_array *a, lna_index *items, corners *shown,
+                             int row, int column) {
+    int rows = row ? shown->rows.count - row : shown->rows.head;
+    int columns = column ? shown->columns.count - column : shown->columns.head;
+    int64_t top = position_of(shown->rows, row), left = position_of(shown->columns, column);
+    items[0] = (lna_index){LNA_INDEX_RANGE, top, top + rows - 1, 1, NULL};
+    items[1] = (lna_index){LNA_INDEX_RANGE, left, left + columns - 1, 1, NULL};
+    double block[MAX_ROWS * MAX_COLUMNS * 2];
+    lna_status status = lna_read(ctx, lna_slice(ctx, a, lna_rank(a), items), LNA_ORDER_F, block);
+    for (int64_t i = 0; !status && i < rows * columns; i++)
+        shown->values[row + i % rows][column + i / rows] =
+            lna_unpack(a->dtype, (char *)block + i * lna_dtypes[a->dtype].size);
+    return status;
+}
+
+static bool needs_exponent(double x) {
+    return x != 0 && isfinite(x) && (fabs(x) < 1e-3 || fabs(x) >= 1e9);
+}
+
+/* The decimals that show `x` in full, or DECIMALS if that takes more. */
+static int decimals_for(double x, lna_dtype dtype) {
+    int decimals = 1;
+    for (; decimals < DECIMALS && isfinite(x) && !needs_exponent(x); decimals++) {
+        char text[32];
+        snprintf(text, sizeof text, "%.*f", decimals, x);
+        if (x == (lna_dtypes[dtype].part == LNA_F64 ? strtod(text, NULL) : strtof(text, NULL)))
+            break;
+    }
+    return decimals;
+}
+
+static void choose_decimals(corners *shown) {
+    shown->decimals = 1;
+    for (int i = 0; lna_is_floating(shown->dtype) && i < shown->rows.count; i++)
+        for (int j = 0; j < shown->columns.count; j++) {
+            lna_value value = shown->values[i][j];
+            int real = decimals_for(value.as.real, shown->dtype);
+            int imag = value.kind == LNA_VALUE_COMPLEX ? decimals_for(value.imag, shown->dtype) : 1;
+            int needed = real > imag ? real : imag;
+            shown->decimals = needed > shown->decimals ? needed : shown->decimals;
+        }
+}
+
+static int format_part(char *out, double x, int decimals) {
+    if (needs_exponent(x))
+        return sprintf(out, "%.*e", DECIMALS, x);
+    return sprintf(out, "%.*f", decimals, without_nan_sign(x));
+}
+
+static element_text format_shown(const corners *shown, int row, int column) {
+    element_text out;
+    lna_value value = shown->values[row][column];
+    if (shown->dtype == LNA_B8) {
+        sprintf(out.text, "%s", value.as.integer ? "true" : "false");
+    } else if (!format_integer(&out, shown->dtype, value)) {
+        char *end = out.text + format_part(out.text, value.as.real, shown->decimals);
+        if (value.kind == LNA_VALUE_COMPLEX) {
+            *end++ = signbit(without_nan_sign(value.imag)) ? '-' : '+';
+            sprintf(end + format_part(end, fabs(value.imag), shown->decimals), "i");
+        }
+    }
+    return out;
+}
+
+static void print_corners(FILE *out, const corners *shown) {
+    int widths[MAX_COLUMNS] = {0};
+    for (int i = 0; i < shown->rows.count; i++)
+        for (int j = 0; j < shown->columns.count; j++) {
+            int width = (int)strlen(format_shown(shown, i, j).text);
+            widths[j] = width > widths[j] ? width : widths[j];
+        }
+    for (int i = 0; i < shown->rows.count; i++) {
+        fputs(i == shown->rows.head ? "\n  ...\n" : "\n", out);
+        for (int j = 0; j < shown->columns.count; j++)
+            fprintf(out, "%s  %*s", j == shown->columns.head ? "  ..." : "", widths[j],
+                    format_shown(shown, i, j).text);
+    }
+}
+
+/* `slice` counts the 2-D slices from 0, in column-major order. */
+static lna_status print_slice(lna_context *ctx, FILE *out, const lna_array *a, int64_t slice) {
+    lna_index items[LNA_MAX_RANK];
+    for (int axis = 2; axis < lna_rank(a); axis++) {
+        items[axis] = (lna_index){.kind = LNA_INDEX_AT, .first = slice % lna_dims(a)[axis] + 1};
+        slice /= lna_dims(a)[axis];
+        fprintf(out, "%s, %" PRId64 "%s", axis == 2 ? "\n[:, :" : "", items[axis].first,
+                axis + 1 == lna_rank(a) ? "]" : "");
+    }
+    corners shown = {.dtype = a->dtype,
+                     .rows = select_ends(lna_extent(&a->layout, 0), MAX_ROWS),
+                     .columns = select_ends(lna_extent(&a->layout, 1), MAX_COLUMNS)};
+    for (int row = 0; row < shown.rows.count; row += shown.rows.head)
+        for (int column = 0; column < shown.columns.count; column += shown.columns.head) {
+            lna_status status = read_block(ctx, a, items, &shown, row, column);
+            if (status)
+                return status;
+        }
+    choose_decimals(&shown);
+    if (lna_rank(a))
+        print_corners(out, &shown);
+    else
+        fprintf(out, ": %s", format_shown(&shown, 0, 0).text);
+    return LNA_OK;
+}
+
+static lna_status print_summary(lna_context *ctx, FILE *out, const lna_array *a, int precision) {
+    (void)precision;
+    fprintf(out, "%s[", lna_dtypes[a->dtype].name);
+    for (int axis = 0; axis < lna_rank(a); axis++)
+        fprintf(out, "%s%" PRId64, axis ? "x" : "", lna_dims(a)[axis]);
+    fprintf(out, "] on %s", lna_device_name(lna_device_of(a)));
+    if (!lna_elements(a))
+        return LNA_OK;
+    int64_t area = lna_extent(&a->layout, 0) * lna_extent(&a->layout, 1);
+    selection slices = select_ends(lna_elements(a) / area, MAX_SLICES);
+    lna_status status = LNA_OK;
+    for (int i = 0; !status && i < slices.count; i++) {
+        if (i == slices.head)
+            fputs("\n...", out);
+        status = print_slice(ctx, out, a, position_of(slices, i) - 1);
+    }
+    return status;
+}
+
+char *lna_summary(lna_context *ctx, const lna_array *a) {
+    return print_to_string(ctx, print_summary, a, DECIMALS);
+}
