@@ -1,0 +1,61 @@
+"""How a benchmark row is declared.
+
+A topic is a pair of files in topics/, and is one table of the report. To add a row, put
+
+    @row("exp", uniform(1), sizes=(1000, 10**7), numexpr="exp(x)")
+    def exp(xp, x):
+        return xp.exp(x)
+
+in the Python file, where `xp` stands for NumPy, PyTorch or JAX, and
+
+    rows.exp = la.exp
+
+in the Lua file. Both get the same values, each in its own order of storage.
+"""
+
+import importlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+FIRST_TOPICS = ["engine", "programs", "matmul"]
+
+
+@dataclass
+class Row:
+    title: str
+    function: Callable
+    inputs: Callable
+    sizes: tuple
+    tolerance: float
+    peers: dict
+
+
+def row(title, inputs, sizes, tolerance=1e-5, **peers):
+    """Declares a row for each size. Its function gives an array, a number or a tuple of them.
+
+    inputs: given a random generator and the size, gives the arguments, as arrays or numbers.
+    tolerance: the greatest difference from NumPy's result, as a share of its largest magnitude.
+    peers: by a peer's name, a function to use instead, or None to leave it out. numexpr runs
+        only where it is named, and also takes an expression of the function's parameters.
+    """
+    return lambda function: Row(title, function, inputs, sizes, tolerance, peers)
+
+
+def uniform(count, rank=1, low=0.0, high=1.0, dtype=np.float32):
+    """Inputs: `count` arrays with `rank` extents of the row's size."""
+    return lambda random, n: [
+        random.uniform(low, high, (n,) * rank).astype(dtype) for _ in range(count)
+    ]
+
+
+def topics():
+    found = {path.stem for path in (Path(__file__).parent / "topics").glob("*.py")}
+    return FIRST_TOPICS + sorted(found - set(FIRST_TOPICS))
+
+
+def rows_of(topic):
+    members = vars(importlib.import_module(f"topics.{topic}"))
+    return {name: member for name, member in members.items() if isinstance(member, Row)}

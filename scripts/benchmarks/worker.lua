@@ -1,0 +1,51 @@
+-- Runs lunarray's side of the benchmark, as driver.py commands.
+local la = require "lunarray"
+
+local folder = arg[0]:match("^(.*)/")
+local commands = {}
+---@type function, (lunarray.Array|number)[]
+local work, inputs
+
+-- Results that are numbers have been computed already.
+local function force(result, ...)
+  if type(result) == "userdata" then
+    la.eval(result, ...)
+  end
+end
+
+---@param topic string
+---@param name string
+---@param count string
+function commands.load(topic, name, count)
+  work = dofile(("%s/topics/%s.lua"):format(folder, topic))[name]
+  assert(work, ("topics/%s.lua has no row %s"):format(topic, name))
+  inputs = {}
+  collectgarbage()
+  for i = 1, tonumber(count) do
+    local input = la.load(("in%d.npy"):format(i))
+    inputs[i] = input:numdims() == 0 and input:item() or input
+  end
+  return "ready"
+end
+
+---@param calls string
+function commands.time(calls)
+  local unpack, start = table.unpack, la.clock()
+  for _ = 1, tonumber(calls) do
+    force(work(unpack(inputs)))
+  end
+  return la.clock() - start
+end
+
+function commands.save()
+  local results = {work(table.unpack(inputs))}
+  for i, result in ipairs(results) do
+    la.save(("out%d.npy"):format(i), type(result) == "userdata" and result or la.array(result, "f64"))
+  end
+  return #results
+end
+
+for line in io.lines() do
+  local command, first, second, third = line:match("(%S+) *(%S*) *(%S*) *(%S*)")
+  print(commands[command](first, second, third))
+end
