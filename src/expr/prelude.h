@@ -137,7 +137,7 @@ LNA_INLINE lna_u32 lna_random_u32(lna_u64 n, lna_u64 key) {
     return (lna_u32)(lna_random_u64(n >> 1, key) >> (n & 1) * 32);
 }
 
-/* The generator puts the file's text in place of each of these two includes. */
+/* NVRTC is handed this file and the next as headers, by these names. */
 #define T lna_c32
 #define P float
 #define F(name) name##f

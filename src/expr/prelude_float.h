@@ -116,7 +116,7 @@ LNA_INLINE T C(sinh)(T a) {
 }
 
 LNA_INLINE T C(cosh)(T a) {
-    P im = a.im == 0 ? a.im * F(copysign)(1, a.re) : F(sinh)(a.re) * F(sin)(a.im);
+    P im = a.im == 0 ? a.im * F(copysign)((P)1, a.re) : F(sinh)(a.re) * F(sin)(a.im);
     return C(make)(F(cosh)(a.re) * F(cos)(a.im), im);
 }
 
@@ -124,7 +124,7 @@ LNA_INLINE T C(cosh)(T a) {
  * functions" (1987), which keep the sign of zero on the cuts. */
 LNA_INLINE T C(tanh)(T a) {
     if (F(fabs)(a.re) > 20)
-        return C(make)(F(copysign)(1, a.re), 2 * F(sin)(2 * a.im) * F(exp)(-2 * F(fabs)(a.re)));
+        return C(make)(F(copysign)((P)1, a.re), 2 * F(sin)(2 * a.im) * F(exp)(-2 * F(fabs)(a.re)));
     P t = F(tan)(a.im), s = F(sinh)(a.re), secant2 = 1 + t * t, below = 1 + secant2 * s * s;
     return C(make)(secant2 * F(sqrt)(1 + s * s) * s / below, t / below);
 }

@@ -1,0 +1,29 @@
+/* From kernel source to an image that the driver loads. This needs NVRTC, but no driver. */
+#ifndef LNA_CUDA_COMPILE_H
+#define LNA_CUDA_COMPILE_H
+
+#include <stdio.h>
+
+#include "backend.h"
+
+enum { LNA_OLDEST_ARCHITECTURE = 75 };
+
+typedef struct {
+    int architecture; /* 90 for sm_90; zero if there is none for the GPU */
+    bool portable;    /* PTX for the driver to finish, as the GPU is newer than NVRTC */
+} lna_target;
+
+/* `capability` is 90 for compute capability 9.0. NVRTC must be loaded. */
+lna_target lna_choose_target(int capability);
+
+typedef void lna_writer(FILE *out, const void *subject);
+
+/* Compiles what `write` makes of `subject`. The caller frees *image. */
+lna_status lna_compile(lna_shared *shared, lna_target target, lna_writer *write,
+                       const void *subject, char **image);
+
+/* What source may include: the prelude and the files of kernels/. The build defines these. */
+extern const int lna_header_count;
+extern const char *const lna_header_names[], *const lna_header_texts[];
+
+#endif

@@ -1,0 +1,107 @@
+/* One GPU as one context sees it. Every function here needs the device's CUDA context current,
+ * which module.c sees to. */
+#ifndef LNA_CUDA_DEVICE_H
+#define LNA_CUDA_DEVICE_H
+
+#include "compile.h"
+#include "expr/prelude.h"
+#include "kernels/arguments.h"
+#include "libraries.h"
+
+enum { LNA_MAX_KERNELS = 512, LNA_STAGING_BYTES = 1 << 20 };
+
+/* Device memory that lasts from kernel to kernel, and is zero while all is well. */
+typedef struct {
+    lna_u32 fault;      /* 1 + the op that first reached FAULT */
+    lna_u32 arrivals[]; /* `resident_blocks` counters, for reductions that blocks share */
+} lna_control;
+
+typedef struct {
+    uint64_t hash, last_use;
+    void *key;
+    size_t key_bytes;
+    CUmodule module;
+    CUfunction function;
+} lna_kernel;
+
+typedef struct {
+    lna_backend backend;
+    CUdevice handle;
+    CUcontext context;
+    CUstream stream;
+    cublasHandle_t cublas; /* NULL until first needed */
+    lna_target target;
+    int64_t resident_blocks; /* blocks of LNA_THREADS that fill the device */
+
+    lna_control *control;
+    bool may_have_fault; /* a kernel that can fault was launched since control->fault was read */
+    char *staging;       /* pinned host memory for small uploads */
+    size_t staged;       /* how much of it the stream may still read */
+    void *scratch;
+    size_t scratch_bytes;
+    void *long_arguments; /* device memory for arguments beyond the parameter space */
+
+    uint64_t clock;
+    int kernel_count, kernel_limit;
+    lna_kernel kernels[LNA_MAX_KERNELS];
+} lna_cuda;
+
+static inline lna_status lna_check(lna_cuda *cuda, CUresult result, const char *action) {
+    return lna_driver_status(cuda->backend.shared, result, action);
+}
+
+static inline int64_t lna_least(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t lna_divide_up(int64_t a, int64_t b) {
+    return a / b + (a % b != 0);
+}
+
+/* ---- memory.c ---- */
+
+lna_status lna_cuda_allocate(lna_cuda *cuda, size_t bytes, void **data);
+/* NULL is allowed. */
+void lna_cuda_release(lna_cuda *cuda, void *data);
+lna_status lna_cuda_clear(lna_cuda *cuda, void *data, size_t bytes);
+lna_status lna_cuda_copy(lna_cuda *cuda, lna_direction direction, void *to, const void *from,
+                         size_t bytes);
+/* Waits for the stream. Unlike lna_cuda_sync, it leaves a fault for later. */
+lna_status lna_cuda_wait(lna_cuda *cuda);
+lna_status lna_cuda_sync(lna_cuda *cuda);
+/* Makes cuda->scratch at least this large, for the rest of one back-end call. */
+lna_status lna_cuda_reserve(lna_cuda *cuda, size_t bytes);
+/* Gives back scratch memory that is too large to keep. */
+void lna_cuda_trim(lna_cuda *cuda);
+
+/* ---- cache.c ---- */
+
+/* The kernel for a key, which is compared in full. A new one is compiled from what `write` makes of
+ * `subject`. It stays valid until the next call. */
+lna_status lna_cuda_kernel(lna_cuda *cuda, const void *key, size_t key_bytes, lna_writer *write,
+                           const void *subject, CUfunction *function);
+void lna_cuda_unload_kernels(lna_cuda *cuda);
+/* Every kernel takes its arguments and the number of a pass, in blocks of LNA_THREADS. */
+lna_status lna_cuda_launch(lna_cuda *cuda, CUfunction function, int64_t blocks, int64_t parts,
+                           void *arguments, int pass);
+
+/* ---- run.c, search.c and gemm.c: as in backend.h ---- */
+
+lna_status lna_cuda_run(lna_cuda *cuda, const lna_program *program);
+lna_status lna_cuda_find(lna_cuda *cuda, const uint8_t *mask, int64_t length, int64_t *positions,
+                         int64_t count);
+lna_status lna_cuda_select(lna_cuda *cuda, const lna_selection *selection);
+lna_status lna_cuda_gemm(lna_cuda *cuda, const lna_gemm *gemm);
+
+typedef enum {
+    LNA_KERNEL_FIND,
+    LNA_KERNEL_SELECT_F32,
+    LNA_KERNEL_SELECT_F64,
+    LNA_FIXED_KERNEL_END
+} lna_fixed_kernel;
+/* Writes the source of an lna_fixed_kernel. */
+lna_writer lna_write_fixed_kernel;
+
+extern const lna_module lna_cuda_module;
+
+#endif

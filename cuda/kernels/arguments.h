@@ -1,0 +1,47 @@
+/* What the host and the kernels agree on. Include the prelude first. */
+#ifndef LNA_CUDA_ARGUMENTS_H
+#define LNA_CUDA_ARGUMENTS_H
+
+enum {
+    LNA_WARP = 32,
+    LNA_THREADS = 256,          /* in every block */
+    LNA_PARAMETER_BYTES = 4080, /* with the pass, within the 4 KB that every driver takes */
+    LNA_FOLD_BYTES = 32,        /* the most state that one reducing output has */
+    LNA_SHORT_RUN = 32          /* `select` gives a run this short to one thread */
+};
+
+/* Scatters and `find` go over their input once before they write. */
+enum { LNA_PASS_WRITE, LNA_PASS_PREPARE };
+
+/* An item is a run of lanes in the first dimension, and a point in the others. */
+typedef struct {
+    lna_s64 extent, items;
+    lna_u32 multiplier, shift; /* divide a number below 2^31 by `items` */
+} lna_axis;
+
+typedef struct {
+    lna_u32 *fault, *arrivals;
+    void *scratch;
+    lna_s64 kept, reduced; /* items in the dimensions of each kind */
+    lna_s64 scatter_low;
+    lna_s32 hash_bits;  /* zero when a scatter's claims are not hashed */
+    lna_s32 team_shift; /* log2 of the threads in a block that reduce one kept item */
+} lna_launch;
+
+typedef struct {
+    const lna_b8 *mask;
+    lna_s64 *positions;
+    lna_s64 *totals; /* of each warp */
+    lna_s64 length, count;
+    lna_s64 share; /* of the mask for each warp */
+} lna_find_arguments;
+
+typedef struct {
+    const void *values;
+    const lna_s64 *places;
+    void *out;
+    lna_u64 *tallies; /* of each query, digit and value of that digit, when blocks share a run */
+    lna_s64 length, count, queries;
+} lna_select_arguments;
+
+#endif

@@ -1,0 +1,13 @@
+/* The kernel of a program that reduces nothing. */
+
+LNA_KERNEL(LNA_ARGUMENTS, int pass) {
+    lna_count items = a.launch.kept, threads = gridDim.x * LNA_THREADS;
+    int failed = 0;
+#pragma unroll 1
+    for (lna_count item = blockIdx.x * LNA_THREADS + threadIdx.x; item < items; item += threads) {
+        lna_run run = {};
+        lna_move<~0U>(a, run, item);
+        lna_visit(a, run, pass, &failed);
+    }
+    lna_raise(a, failed);
+}

@@ -1,0 +1,95 @@
+/* The kernel of a program that reduces.
+ *
+ * A block takes a tile of kept items, a row each, and a team of its threads folds each row. Where
+ * the tiles are too few for the device, gridDim.y blocks share one, and the last to finish folds
+ * their parts. The shape and the device alone fix the order of every fold, so results repeat. */
+
+typedef lna_folds lna_lane_folds[FOLDS];
+
+/* A thread's place in its block. Neighbouring threads run along the first dimension. */
+struct lna_seat {
+    lna_u32 team, rows, member, row;
+};
+
+LNA_INLINE lna_seat lna_take_seat(int team_shift) {
+    lna_u32 team = 1U << team_shift, rows = LNA_THREADS >> team_shift, thread = threadIdx.x;
+    if (REDUCED & 1)
+        return {team, rows, thread & (team - 1), thread >> team_shift};
+    return {team, rows, thread / rows, thread & (rows - 1)};
+}
+
+LNA_INLINE void lna_clear(lna_lane_folds &folds) {
+#pragma unroll
+    for (int lane = 0; lane < FOLDS; lane++)
+        folds[lane] = lna_no_folds();
+}
+
+/* Leaves the team's result with its first member. */
+LNA_INLINE void lna_fold_team(lna_lane_folds &folds, const lna_seat &seat) {
+#pragma unroll 1
+    for (lna_u32 gap = 1; gap < seat.team; gap *= 2) {
+#pragma unroll
+        for (int lane = 0; lane < FOLDS; lane++)
+            lna_merge(folds[lane], lna_exchange(folds[lane], REDUCED & 1 ? gap : gap * seat.rows));
+    }
+}
+
+/* Posts this block's part. In the last block of the tile, it gives true and deals out all parts. */
+LNA_INLINE bool lna_collect_parts(const lna_launch &launch, lna_lane_folds &folds,
+                                  const lna_seat &seat) {
+    __shared__ bool is_last;
+    lna_lane_folds *parts =
+        (lna_lane_folds *)launch.scratch + blockIdx.x * gridDim.y * seat.rows + seat.row;
+    if (seat.member == 0) {
+#pragma unroll
+        for (int lane = 0; lane < FOLDS; lane++)
+            parts[blockIdx.y * seat.rows][lane] = folds[lane];
+        __threadfence();
+    }
+    __syncthreads();
+    if (threadIdx.x == 0) /* the count wraps to zero, ready for the next kernel */
+        is_last = atomicInc(&launch.arrivals[blockIdx.x], gridDim.y - 1) == gridDim.y - 1;
+    __syncthreads();
+    if (!is_last)
+        return false;
+    __threadfence();
+    lna_clear(folds);
+#pragma unroll 1
+    for (lna_u32 part = seat.member; part < gridDim.y; part += seat.team) {
+#pragma unroll
+        for (int lane = 0; lane < FOLDS; lane++)
+            lna_merge(folds[lane], parts[part * seat.rows][lane]);
+    }
+    return true;
+}
+
+LNA_KERNEL(LNA_ARGUMENTS, int) {
+    const lna_seat seat = lna_take_seat(a.launch.team_shift);
+    const lna_count kept = a.launch.kept, reduced = a.launch.reduced;
+    int failed = 0;
+#pragma unroll 1
+    for (lna_count tile = blockIdx.x * seat.rows; tile < kept; tile += gridDim.x * seat.rows) {
+        bool has_row = tile + seat.row < kept;
+        lna_run run = {};
+        lna_move<~REDUCED>(a, run, has_row ? tile + seat.row : 0);
+        lna_lane_folds folds;
+        lna_clear(folds);
+        lna_count item = has_row ? blockIdx.y * seat.team + seat.member : reduced;
+#pragma unroll 1
+        for (; item < reduced; item += gridDim.y * seat.team) {
+            lna_move<REDUCED>(a, run, item);
+            lna_visit(a, run, folds, &failed);
+        }
+        lna_fold_team(folds, seat);
+        if (gridDim.y > 1) {
+            if (!lna_collect_parts(a.launch, folds, seat))
+                break;
+            lna_fold_team(folds, seat);
+        }
+#pragma unroll
+        for (int lane = 0; lane < FOLDS; lane++)
+            if (has_row && seat.member == 0 && lna_has(run, lane))
+                lna_finish(a, run, lane, folds[lane]);
+    }
+    lna_raise(a, failed);
+}

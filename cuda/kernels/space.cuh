@@ -1,0 +1,155 @@
+/* A program's arguments, its iteration space, and its loads and stores. source.c first defines the
+ * capitals, and lna_index and lna_count as the signed and unsigned type of the index width. */
+
+struct lna_operand {
+    union {
+        void *data;
+        lna_s64 base;
+    };
+    lna_s64 strides[RANK];
+};
+
+struct lna_arguments {
+    lna_launch launch;
+    lna_axis axes[RANK];
+    lna_operand operands[OPERANDS];
+#if SCALARS
+    lna_u64 scalars[SCALARS][2];
+#endif
+};
+static_assert(sizeof(lna_arguments) == ARGUMENT_BYTES);
+
+#if INDIRECT
+#define LNA_ARGUMENTS const lna_arguments &__restrict__ a
+#else
+#define LNA_ARGUMENTS const __grid_constant__ lna_arguments a
+#endif
+
+/* A reduction along the first dimension folds its lanes together. Another keeps them apart. */
+#define FOLDS (REDUCED & 1 ? 1 : LANES)
+
+/* The points that a thread takes at once. A lane past the end repeats the first, so that it
+ * computes on valid data, and is dropped afterwards. */
+struct lna_run {
+    lna_index at[RANK];     /* of the first lane */
+    lna_index ahead[LANES]; /* of that, in the first dimension */
+};
+
+LNA_INLINE bool lna_has(const lna_run &run, int lane) {
+    return lane == 0 || run.ahead[lane] != 0;
+}
+
+/* Granlund and Montgomery's division by a multiplication, where the numbers are narrow. */
+LNA_INLINE lna_count lna_divide(lna_count n, const lna_axis &axis) {
+    if (sizeof n == 8)
+        return n / (lna_count)axis.items;
+    return (__umulhi((lna_u32)n, axis.multiplier) + n) >> axis.shift;
+}
+
+/* Moves `run` to an item of the dimensions whose bits are in AXES, the first counting fastest. */
+template <lna_u32 AXES>
+LNA_INLINE void lna_move(const lna_arguments &a, lna_run &run, lna_count item) {
+    constexpr lna_u64 PRESENT = AXES & ((1ULL << RANK) - 1);
+#pragma unroll
+    for (int axis = 0; axis < RANK; axis++) {
+        if (PRESENT >> axis & 1) {
+            lna_count rest = PRESENT >> axis > 1 ? lna_divide(item, a.axes[axis]) : 0;
+            run.at[axis] = item - rest * (lna_count)a.axes[axis].items;
+            item = rest;
+        }
+    }
+    if (AXES & 1) {
+        lna_index step = PACKED ? 1 : (lna_index)a.axes[0].items;
+        run.at[0] *= PACKED ? LANES : 1;
+#pragma unroll
+        for (int lane = 1; lane < LANES; lane++)
+            run.ahead[lane] =
+                lane * step < (lna_index)a.axes[0].extent - run.at[0] ? lane * step : 0;
+    }
+}
+
+/* A lane's number among the points of the dimensions in AXES, from 0. */
+template <lna_u32 AXES>
+LNA_INLINE lna_count lna_place(const lna_arguments &a, const lna_run &run, int lane) {
+    lna_count place = 0;
+#pragma unroll
+    for (int axis = RANK - 1; axis >= 0; axis--)
+        if (AXES >> axis & 1)
+            place = place * (lna_count)a.axes[axis].extent + run.at[axis];
+    return place + (AXES & 1 ? run.ahead[lane] : 0);
+}
+
+LNA_INLINE lna_index lna_position(const lna_operand &operand, const lna_run &run, int lane) {
+    lna_index position = 0;
+#pragma unroll
+    for (int axis = 0; axis < RANK; axis++)
+        position += run.at[axis] * (lna_index)operand.strides[axis];
+    return position + run.ahead[lane] * (lna_index)operand.strides[0];
+}
+
+template <class T>
+LNA_INLINE T *lna_element(const lna_operand &operand, const lna_run &run, int lane) {
+    __builtin_assume(__isGlobal(operand.data));
+    return (T *)operand.data + lna_position(operand, run, lane);
+}
+
+/* The pack tells the compiler that a complex element is aligned as a whole. */
+template <class T> LNA_INLINE T lna_read(const T *element) {
+    lna_pack<T, 1> whole = *(const lna_pack<T, 1> *)element;
+    return whole.at[0];
+}
+
+template <class T> LNA_INLINE T lna_scalar(const lna_u64 *bytes) {
+    T value;
+    memcpy(&value, bytes, sizeof value);
+    return value;
+}
+
+template <class T>
+LNA_INLINE void lna_load_lanes(lna_pack<T, LANES> &in, const lna_operand &from,
+                               const lna_run &run) {
+#pragma unroll
+    for (int lane = 0; lane < LANES; lane++)
+        in.at[lane] = lna_read(lna_element<T>(from, run, lane));
+}
+
+template <class T>
+LNA_INLINE void lna_load_vector(lna_pack<T, LANES> &in, const lna_operand &from,
+                                const lna_run &run) {
+    in = *(const lna_pack<T, LANES> *)lna_element<T>(from, run, 0);
+}
+
+template <class T>
+LNA_INLINE void lna_load_repeated(lna_pack<T, LANES> &in, const lna_operand &from,
+                                  const lna_run &run) {
+    T value = lna_read(lna_element<T>(from, run, 0));
+#pragma unroll
+    for (int lane = 0; lane < LANES; lane++)
+        in.at[lane] = value;
+}
+
+template <class T>
+LNA_INLINE void lna_store(const lna_operand &to, const lna_run &run,
+                          const lna_pack<T, LANES> &out) {
+    if (PACKED && lna_has(run, LANES - 1)) {
+        *(lna_pack<T, LANES> *)lna_element<T>(to, run, 0) = out;
+        return;
+    }
+#pragma unroll
+    for (int lane = 0; lane < LANES; lane++)
+        if (lna_has(run, lane))
+            *(lna_pack<T, 1> *)lna_element<T>(to, run, lane) = {{out.at[lane]}};
+}
+
+/* The first fault stays until the host has read it. */
+LNA_INLINE void lna_raise(const lna_arguments &a, int failed) {
+    if (failed)
+        atomicCAS(a.launch.fault, 0U, (lna_u32)failed);
+}
+
+/* What statements.h asks for. */
+#define LOAD(type, instruction, slot) in##instruction.at[lane]
+#define GATHER(type, slot, offset) lna_read(lna_element<type>(a.operands[slot], run, lane) + offset)
+#define SCALAR(type, slot) lna_scalar<type>(a.scalars[slot])
+#define POSITION(slot)                                                                             \
+    (lna_s64)((lna_u64)a.operands[slot].base + lna_position(a.operands[slot], run, lane))

@@ -1,0 +1,69 @@
+/* NVIDIA's libraries, each loaded once for the process, on first use. */
+#include "libraries.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <string.h>
+
+struct lna_driver lna_driver;
+struct lna_nvrtc lna_nvrtc;
+struct lna_cublas lna_cublas;
+
+typedef struct {
+    const char *name;
+    void *member;
+} symbol;
+
+#define QUOTE(text) #text
+#define TEXT(macro) QUOTE(macro)
+#define DRIVER_SYMBOL(name) {TEXT(name), &lna_driver.name},
+#define NVRTC_SYMBOL(name) {TEXT(name), &lna_nvrtc.name},
+#define CUBLAS_SYMBOL(name) {TEXT(name), &lna_cublas.name},
+
+/* NVRTC and cuBLAS both take their major version from the toolkit. */
+static struct {
+    const char *title, *file;
+    const symbol *symbols;
+    bool loaded;
+} libraries[] = {
+    [LNA_DRIVER] = {"the NVIDIA driver", "libcuda.so.1",
+                    (const symbol[]){LNA_DRIVER_CALLS(DRIVER_SYMBOL){0}}, false},
+    [LNA_NVRTC] = {"the CUDA Toolkit's NVRTC", "libnvrtc.so." TEXT(CUBLAS_VER_MAJOR),
+                   (const symbol[]){LNA_NVRTC_CALLS(NVRTC_SYMBOL){0}}, false},
+    [LNA_CUBLAS] = {"the CUDA Toolkit's cuBLAS", "libcublas.so." TEXT(CUBLAS_VER_MAJOR),
+                    (const symbol[]){LNA_CUBLAS_CALLS(CUBLAS_SYMBOL){0}}, false},
+};
+
+static lna_status load(lna_shared *shared, lna_library library) {
+    const char *title = libraries[library].title;
+    void *handle = dlopen(libraries[library].file, RTLD_LAZY | RTLD_LOCAL);
+    if (!handle)
+        return lna_report(shared, LNA_DEVICE_ERROR, "%s is missing (%s)", title, dlerror());
+    for (const symbol *wanted = libraries[library].symbols; wanted->name; wanted++) {
+        void *function = dlsym(handle, wanted->name);
+        if (!function)
+            return lna_report(shared, LNA_DEVICE_ERROR, "%s is too old: it lacks %s", title,
+                              wanted->name);
+        memcpy(wanted->member, &function, sizeof function);
+    }
+    libraries[library].loaded = true;
+    return LNA_OK;
+}
+
+lna_status lna_cuda_load(lna_shared *shared, lna_library library) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    lna_status status = libraries[library].loaded ? LNA_OK : load(shared, library);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+lna_status lna_driver_status(lna_shared *shared, CUresult result, const char *action) {
+    if (result == CUDA_SUCCESS)
+        return LNA_OK;
+    const char *cause = NULL;
+    lna_driver.cuGetErrorString(result, &cause);
+    return lna_report(shared, result == CUDA_ERROR_OUT_OF_MEMORY ? LNA_NO_MEMORY : LNA_DEVICE_ERROR,
+                      "CUDA could not %s: %s (error %d)", action, cause ? cause : "unknown cause",
+                      (int)result);
+}

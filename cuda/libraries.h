@@ -1,0 +1,46 @@
+/* NVIDIA's libraries, each loaded once for the process, on first use. */
+#ifndef LNA_CUDA_LIBRARIES_H
+#define LNA_CUDA_LIBRARIES_H
+
+#include <cublas_v2.h>
+#include <cuda.h>
+#include <nvrtc.h>
+
+#include "backend.h"
+
+/* The headers rename many of these to a version, such as cuCtxPushCurrent_v2. Members and the
+ * symbols looked up follow the same macros, so each has the type that its header declares. */
+// clang-format off
+#define LNA_DRIVER_CALLS(X) \
+    X(cuInit) X(cuDriverGetVersion) X(cuGetErrorString) \
+    X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDeviceTotalMem) \
+    X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) \
+    X(cuCtxPushCurrent) X(cuCtxPopCurrent) \
+    X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) \
+    X(cuMemAllocAsync) X(cuMemFreeAsync) X(cuMemHostAlloc) X(cuMemFreeHost) \
+    X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemsetD8Async) \
+    X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuLaunchKernel)
+#define LNA_NVRTC_CALLS(X) \
+    X(nvrtcGetErrorString) X(nvrtcGetNumSupportedArchs) X(nvrtcGetSupportedArchs) \
+    X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram) \
+    X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) \
+    X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
+#define LNA_CUBLAS_CALLS(X) \
+    X(cublasCreate) X(cublasDestroy) X(cublasSetStream) X(cublasGetStatusString) \
+    X(cublasGemmStridedBatchedEx)
+
+#define LNA_MEMBER(name) __typeof__(name) *(name);
+extern struct lna_driver { LNA_DRIVER_CALLS(LNA_MEMBER) } lna_driver;
+extern struct lna_nvrtc { LNA_NVRTC_CALLS(LNA_MEMBER) } lna_nvrtc;
+extern struct lna_cublas { LNA_CUBLAS_CALLS(LNA_MEMBER) } lna_cublas;
+// clang-format on
+
+typedef enum { LNA_DRIVER, LNA_NVRTC, LNA_CUBLAS } lna_library;
+
+/* Fills the library's table, or says why it cannot. Any thread may call it. */
+lna_status lna_cuda_load(lna_shared *shared, lna_library library);
+
+/* Turns a driver's result into a status, and reports a failure to do `action`. */
+lna_status lna_driver_status(lna_shared *shared, CUresult result, const char *action);
+
+#endif

@@ -1,0 +1,157 @@
+/* Running a program: its kernel's key, its grid and its arguments. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "device.h"
+#include "statements.h"
+#include "variant.h"
+
+enum {
+    WAVES = 32,       /* a grid is at most this many devicefuls, and its threads loop beyond that */
+    THREAD_ITEMS = 4, /* a reduction is not divided more finely, unless threads would be idle */
+    DIRECT_SPAN = 8   /* a scatter's span may be this many times its points without hashing */
+};
+
+typedef struct {
+    lna_blueprint blueprint;
+    lna_launch launch;
+    lna_axis axes[LNA_MAX_RANK];
+    int64_t blocks, parts;
+    size_t scratch_bytes;
+} plan;
+
+static char *append(char *end, const void *data, size_t bytes) {
+    return (char *)memcpy(end, data, bytes) + bytes;
+}
+
+static lna_status find_kernel(lna_cuda *cuda, const lna_blueprint *blueprint, CUfunction *kernel) {
+    const lna_program *program = blueprint->program;
+    char key[sizeof(lna_variant) + offsetof(lna_program, dims)];
+    char *end = append(key, &blueprint->variant, sizeof(lna_variant));
+    end = append(end, program, offsetof(lna_program, instructions));
+    end = append(end, program->instructions, program->instruction_count * sizeof(lna_instruction));
+    end = append(end, program->outputs, program->output_count * sizeof(lna_output));
+    return lna_cuda_kernel(cuda, key, end - key, lna_write_kernel, blueprint, kernel);
+}
+
+/* The least power of two that is `n` or more, as its exponent. */
+static int ceiling_log2(int64_t n) {
+    return n > 1 ? 64 - __builtin_clzll(n - 1) : 0;
+}
+
+static void plan_space(plan *p) {
+    const lna_program *program = p->blueprint.program;
+    const lna_variant *variant = &p->blueprint.variant;
+    p->launch.kept = p->launch.reduced = 1;
+    for (int axis = 0; axis < program->rank; axis++) {
+        int64_t items = lna_divide_up(program->dims[axis], axis ? 1 : variant->lanes);
+        int shift = variant->wide ? 0 : ceiling_log2(items);
+        uint64_t multiplier = variant->wide ? 0 : (((1ULL << shift) - items) << 32) / items + 1;
+        p->axes[axis] = (lna_axis){program->dims[axis], items, (lna_u32)multiplier, shift};
+        if (variant->form == LNA_FORM_REDUCE && program->reduced >> axis & 1)
+            p->launch.reduced *= items;
+        else
+            p->launch.kept *= items;
+    }
+}
+
+/* A team of threads shares each kept item. It starts at the size that lets a warp read neighbours,
+ * and grows while the device has idle threads. If some are idle still, blocks share an item too. */
+static void plan_reduction(plan *p, int64_t resident_blocks) {
+    const lna_program *program = p->blueprint.program;
+    int64_t kept = p->launch.kept, reduced = p->launch.reduced;
+    bool along_first = program->reduced & 1;
+    int64_t neighbours = along_first ? 1 : 1 << ceiling_log2(lna_least(kept, LNA_WARP));
+    int64_t team = along_first ? 1 << ceiling_log2(lna_least(reduced / THREAD_ITEMS, LNA_WARP)) : 1;
+    while (team * neighbours < LNA_THREADS && team < reduced &&
+           kept < resident_blocks * LNA_THREADS / team)
+        team *= 2;
+    int64_t rows = LNA_THREADS / team;
+    p->launch.team_shift = ceiling_log2(team);
+    p->blocks = lna_divide_up(kept, rows);
+    int64_t parts = lna_least(resident_blocks / p->blocks, reduced / (team * THREAD_ITEMS));
+    if (parts > 1) {
+        p->parts = parts;
+        p->scratch_bytes = p->blocks * parts * rows * LNA_FOLD_BYTES * lna_fold_count(program) *
+                           (along_first ? 1 : p->blueprint.variant.lanes);
+    }
+}
+
+/* The table of claims has an entry for each position, or else is a hash table, at most half full,
+ * whose entries have a key as well. */
+static void plan_scatter(plan *p) {
+    const lna_program *program = p->blueprint.program;
+    int64_t entries = program->scatter_high - program->scatter_low + 1;
+    p->launch.scatter_low = program->scatter_low;
+    if (entries / DIRECT_SPAN > p->launch.kept) {
+        p->launch.hash_bits = ceiling_log2(p->launch.kept) + 1;
+        entries = 2LL << p->launch.hash_bits;
+    }
+    p->scratch_bytes = entries * (p->blueprint.variant.wide ? sizeof(lna_u64) : sizeof(lna_u32));
+}
+
+/* Lays out lna_arguments of kernels/space.cuh. */
+static void pack_arguments(char *end, const plan *p) {
+    const lna_program *program = p->blueprint.program;
+    end = append(end, &p->launch, sizeof p->launch);
+    end = append(end, p->axes, program->rank * sizeof *p->axes);
+    for (int slot = 0; slot < program->operand_count; slot++) {
+        const lna_operand *operand = &program->operands[slot];
+        int64_t origin = operand->data ? (int64_t)(intptr_t)operand->data : operand->base;
+        end = append(end, &origin, sizeof origin);
+        end = append(end, operand->strides, program->rank * sizeof *operand->strides);
+    }
+    append(end, program->scalars, program->scalar_count * sizeof *program->scalars);
+}
+
+static lna_status upload_arguments(lna_cuda *cuda, const plan *p, size_t bytes) {
+    size_t most = sizeof(lna_launch) + sizeof p->axes + sizeof(lna_program);
+    if (!cuda->long_arguments && lna_cuda_allocate(cuda, most, &cuda->long_arguments))
+        return cuda->backend.shared->status;
+    char *packed = malloc(bytes);
+    if (!packed)
+        return lna_report(cuda->backend.shared, LNA_NO_MEMORY, "out of memory");
+    pack_arguments(packed, p);
+    lna_status status = lna_cuda_copy(cuda, LNA_UPLOAD, cuda->long_arguments, packed, bytes);
+    free(packed);
+    return status;
+}
+
+static lna_status launch(lna_cuda *cuda, CUfunction kernel, const plan *p) {
+    const lna_program *program = p->blueprint.program;
+    _Alignas(16) char packed[LNA_PARAMETER_BYTES];
+    size_t bytes = lna_argument_bytes(program);
+    void *arguments = bytes <= sizeof packed ? (void *)packed : &cuda->long_arguments;
+    if (bytes <= sizeof packed)
+        pack_arguments(packed, p);
+    else if (upload_arguments(cuda, p, bytes))
+        return cuda->backend.shared->status;
+
+    bool can_fail = lna_program_can_fail(program);
+    lna_action action = program->outputs[0].action;
+    int64_t blocks = lna_least(p->blocks, cuda->resident_blocks * WAVES);
+    cuda->may_have_fault |= can_fail;
+    if (action == LNA_OUTPUT_SCATTER && lna_cuda_clear(cuda, cuda->scratch, p->scratch_bytes))
+        return cuda->backend.shared->status;
+    if ((action == LNA_OUTPUT_SCATTER || (action == LNA_OUTPUT_SCATTER_ADD && can_fail)) &&
+        lna_cuda_launch(cuda, kernel, blocks, p->parts, arguments, LNA_PASS_PREPARE))
+        return cuda->backend.shared->status;
+    return lna_cuda_launch(cuda, kernel, blocks, p->parts, arguments, LNA_PASS_WRITE);
+}
+
+lna_status lna_cuda_run(lna_cuda *cuda, const lna_program *program) {
+    plan p = {.blueprint = {program, lna_choose_variant(program)}, .parts = 1};
+    plan_space(&p);
+    p.blocks = lna_divide_up(p.launch.kept, LNA_THREADS);
+    if (p.blueprint.variant.form == LNA_FORM_REDUCE)
+        plan_reduction(&p, cuda->resident_blocks);
+    else if (program->outputs[0].action == LNA_OUTPUT_SCATTER)
+        plan_scatter(&p);
+    CUfunction kernel;
+    if (find_kernel(cuda, &p.blueprint, &kernel) || lna_cuda_reserve(cuda, p.scratch_bytes))
+        return cuda->backend.shared->status;
+    p.launch.fault = &cuda->control->fault;
+    p.launch.arrivals = cuda->control->arrivals;
+    p.launch.scratch = cuda->scratch;
+    return launch(cuda, kernel, &p);
+}

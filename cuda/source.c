@@ -1,0 +1,203 @@
+/* A program's CUDA source: its constants and its work at one point, between the fixed parts that
+ * kernels/ holds. */
+#include <inttypes.h>
+
+#include "expr/ops.h"
+#include "expr/prelude.h"
+#include "kernels/arguments.h"
+#include "statements.h"
+#include "variant.h"
+
+static const char *type_of(const lna_program *program, const lna_output *output) {
+    return lna_dtypes[lna_output_dtype(program, output)].name;
+}
+
+static void write_constants(FILE *out, const lna_program *program, const lna_variant *variant) {
+    int bits = variant->wide ? 64 : 32;
+    size_t bytes = lna_argument_bytes(program);
+    fprintf(out, "typedef lna_s%d lna_index;\ntypedef lna_u%d lna_count;\n", bits, bits);
+    fprintf(out, "#define RANK %d\n#define REDUCED %" PRIu32 "U\n", program->rank,
+            variant->form == LNA_FORM_REDUCE ? program->reduced : 0);
+    fprintf(out, "#define OPERANDS %d\n#define SCALARS %d\n#define ARGUMENT_BYTES %zu\n",
+            program->operand_count, program->scalar_count, bytes);
+    fprintf(out, "#define INDIRECT %d\n#define LANES %d\n#define PACKED %d\n",
+            bytes > LNA_PARAMETER_BYTES, variant->lanes, variant->packed);
+}
+
+/* ---- Folds: the running state of reducing outputs, as the members of lna_folds ---- */
+
+static bool is_compensated(const lna_program *program, const lna_output *output) {
+    return output->op == LNA_ADD &&
+           lna_dtypes[lna_output_dtype(program, output)].kind >= LNA_KIND_REAL;
+}
+
+static void write_identity(FILE *out, lna_op op, lna_dtype dtype) {
+    const lna_dtype_info *type = &lna_dtypes[dtype];
+    int bits =
+        type->kind == LNA_KIND_BOOLEAN ? 1 : 8 * type->size - (type->kind == LNA_KIND_SIGNED);
+    if (op == LNA_ADD || op == LNA_MUL)
+        fprintf(out, "lna_%s{%d}", type->name, op == LNA_MUL);
+    else if (type->kind == LNA_KIND_REAL)
+        fputs(op == LNA_MINIMUM ? "INFINITY" : "-INFINITY", out);
+    else if (op == LNA_MAXIMUM && type->kind != LNA_KIND_SIGNED)
+        fputs("0", out);
+    else
+        fprintf(out, "(lna_%s)%s(~0ULL >> %d)", type->name, op == LNA_MAXIMUM ? "~" : "",
+                64 - bits);
+}
+
+/* The folds of the current point alone, or of no point. */
+static void write_fold_values(FILE *out, const lna_program *program, bool of_point) {
+    fputs("lna_folds{", out);
+    for (int i = 0; i < program->output_count; i++) {
+        const lna_output *output = &program->outputs[i];
+        if (!lna_is_fold(output))
+            continue;
+        fputs("{", out);
+        if (of_point)
+            fprintf(out, "v%d", output->value);
+        else
+            write_identity(out, output->op, lna_output_dtype(program, output));
+        if (output->action == LNA_OUTPUT_LOCATE)
+            fputs(of_point ? ", lna_place<REDUCED>(a, run, lane)" : ", ~(lna_count)0", out);
+        fputs("}, ", out);
+    }
+    fputs("}", out);
+}
+
+typedef void fold_writer(FILE *out, const lna_program *program, const lna_output *output, int i);
+
+static void write_member(FILE *out, const lna_program *program, const lna_output *output, int i) {
+    const char *type = type_of(program, output);
+    if (output->action == LNA_OUTPUT_LOCATE)
+        fprintf(out, "    lna_located<lna_%s, lna_count> out%d;\n", type, i);
+    else
+        fprintf(out, "    lna_%s<lna_%s> out%d;\n",
+                is_compensated(program, output) ? "compensated" : "plain", type, i);
+}
+
+static void write_merge(FILE *out, const lna_program *program, const lna_output *output, int i) {
+    if (output->action == LNA_OUTPUT_LOCATE)
+        fprintf(out, "    lna_keep_extreme<%d>(into.out%d, more.out%d);\n",
+                output->op == LNA_MAXIMUM, i, i);
+    else if (is_compensated(program, output))
+        fprintf(out, "    lna_accumulate(into.out%d, more.out%d);\n", i, i);
+    else
+        fprintf(out, "    into.out%d.value = lna_%s_%s(into.out%d.value, more.out%d.value);\n", i,
+                lna_ops[output->op].name, type_of(program, output), i, i);
+}
+
+static void write_result(FILE *out, const lna_program *program, const lna_output *output, int i) {
+    bool locates = output->action == LNA_OUTPUT_LOCATE;
+    fprintf(out, "    *lna_element<lna_%s>(a.operands[%d], run, lane) = folds.out%d.%s;\n",
+            locates ? "s64" : type_of(program, output), output->slot, i,
+            locates ? "place + 1" : "value");
+}
+
+static void write_for_folds(FILE *out, const lna_program *program, const char *opening,
+                            fold_writer *write) {
+    fprintf(out, "%s {\n", opening);
+    for (int i = 0; i < program->output_count; i++)
+        if (lna_is_fold(&program->outputs[i]))
+            write(out, program, &program->outputs[i], i);
+    fputs("};\n", out);
+}
+
+static void write_folds(FILE *out, const lna_program *program) {
+    write_for_folds(out, program, "struct lna_folds", write_member);
+    fprintf(out, "static_assert(sizeof(lna_folds) <= %d * LNA_FOLD_BYTES);\n",
+            lna_fold_count(program));
+    fputs("LNA_INLINE lna_folds lna_no_folds() {\n    return ", out);
+    write_fold_values(out, program, false);
+    fputs(";\n}\n", out);
+    write_for_folds(out, program,
+                    "LNA_INLINE void lna_merge(lna_folds &into, const lna_folds &more)",
+                    write_merge);
+    write_for_folds(out, program,
+                    "LNA_INLINE void lna_finish(const lna_arguments &a, const lna_run &run, "
+                    "int lane, const lna_folds &folds)",
+                    write_result);
+}
+
+/* ---- lna_visit: the work on one run of lanes ---- */
+
+/* `repeats` is NULL where each lane loads for itself. */
+static void write_loads(FILE *out, const lna_program *program, const uint8_t *repeats) {
+    for (int i = 0; i < program->instruction_count; i++) {
+        const char *way = !repeats ? "lanes" : repeats[i / 8] >> i % 8 & 1 ? "repeated" : "vector";
+        if (program->instructions[i].code == LNA_CODE_LOAD)
+            fprintf(out, "        lna_load_%s(in%d, a.operands[%d], run);\n", way, i,
+                    program->instructions[i].slot);
+    }
+}
+
+/* All loads come first, so that they are in flight together, and precede a store in place. */
+static void write_preamble(FILE *out, const lna_program *program, const lna_variant *variant) {
+    for (int i = 0; i < program->instruction_count; i++)
+        if (program->instructions[i].code == LNA_CODE_LOAD)
+            fprintf(out, "    lna_pack<lna_%s, LANES> in%d;\n",
+                    lna_dtypes[program->instructions[i].dtype].name, i);
+    for (int i = 0; i < program->output_count; i++)
+        if (program->outputs[i].action == LNA_OUTPUT_STORE)
+            fprintf(out, "    lna_pack<lna_%s, LANES> out%d;\n",
+                    type_of(program, &program->outputs[i]), i);
+    if (variant->packed) {
+        fputs("    if (lna_has(run, LANES - 1)) {\n", out);
+        write_loads(out, program, variant->repeats);
+        fputs("    } else\n", out);
+    }
+    fputs("    {\n", out);
+    write_loads(out, program, NULL);
+    fputs("    }\n", out);
+}
+
+static void write_lane_outputs(FILE *out, const lna_program *program) {
+    for (int i = 0; i < program->output_count; i++) {
+        const lna_output *output = &program->outputs[i];
+        if (output->action == LNA_OUTPUT_STORE)
+            fprintf(out, "        out%d.at[lane] = v%d;\n", i, output->value);
+        else if (!lna_is_fold(output))
+            fprintf(out, "        lna_scatter%s(a, a.operands[%d], run, v%d, v%d, state);\n",
+                    output->action == LNA_OUTPUT_SCATTER_ADD ? "_add" : "", output->slot,
+                    output->offset, output->value);
+    }
+    if (lna_fold_count(program)) {
+        fputs("        if (lna_has(run, lane))\n            lna_merge(state[lane % FOLDS], ", out);
+        write_fold_values(out, program, true);
+        fputs(");\n", out);
+    }
+}
+
+static void write_visit(FILE *out, const lna_program *program, const lna_variant *variant) {
+    fprintf(out,
+            "LNA_INLINE void lna_visit(const lna_arguments &a, const lna_run &run, %sstate, "
+            "int *failed) {\n",
+            variant->form == LNA_FORM_REDUCE ? "lna_folds *" : "int ");
+    write_preamble(out, program, variant);
+    fputs("#pragma unroll\n    for (int lane = 0; lane < LANES; lane++) {\n", out);
+    lna_write_statements(out, program);
+    write_lane_outputs(out, program);
+    fputs("    }\n", out);
+    for (int i = 0; i < program->output_count; i++)
+        if (program->outputs[i].action == LNA_OUTPUT_STORE)
+            fprintf(out, "    lna_store(a.operands[%d], run, out%d);\n", program->outputs[i].slot,
+                    i);
+    fputs("}\n", out);
+}
+
+void lna_write_kernel(FILE *out, const void *blueprint) {
+    const lna_program *program = ((const lna_blueprint *)blueprint)->program;
+    const lna_variant *variant = &((const lna_blueprint *)blueprint)->variant;
+    fputs("#include \"common.cuh\"\n", out);
+    write_constants(out, program, variant);
+    fputs("#include \"space.cuh\"\n", out);
+    lna_write_op_functions(out, program);
+    if (variant->form == LNA_FORM_SCATTER)
+        fputs("#include \"scatter.cuh\"\n", out);
+    if (variant->form == LNA_FORM_REDUCE) {
+        fputs("#include \"folds.cuh\"\n", out);
+        write_folds(out, program);
+    }
+    write_visit(out, program, variant);
+    fprintf(out, "#include \"%s.cuh\"\n", variant->form == LNA_FORM_REDUCE ? "reduce" : "map");
+}

@@ -1,0 +1,119 @@
+/* Choosing the index width and the lanes of a program's kernel. */
+#include "variant.h"
+
+#include <stdlib.h>
+
+#include "expr/ops.h"
+#include "expr/prelude.h"
+#include "kernels/arguments.h"
+#include "statements.h"
+
+enum {
+    VECTOR_BYTES = 16,
+    SPREAD_LANES = 4,
+    SHORT_EXTENT = 32, /* spread lanes would leave too few neighbours in a shorter one */
+    /* Lanes multiply the code and the registers of a thread, so these bound them. */
+    COST_BUDGET = 256,
+    BYTE_BUDGET = 192,
+    RANDOM_COST = 60
+};
+
+int lna_fold_count(const lna_program *program) {
+    int count = 0;
+    for (int i = 0; i < program->output_count; i++)
+        count += lna_is_fold(&program->outputs[i]);
+    return count;
+}
+
+size_t lna_argument_bytes(const lna_program *program) {
+    return sizeof(lna_launch) + program->rank * sizeof(lna_axis) +
+           sizeof(int64_t) * program->operand_count * (1 + program->rank) +
+           program->scalar_count * sizeof(lna_scalar);
+}
+
+static bool needs_wide_index(const lna_program *program) {
+    const int64_t limit = INT32_MAX - VECTOR_BYTES; /* the last lanes may lie past the end */
+    int64_t points = 1;
+    for (int axis = 0; axis < program->rank; axis++)
+        points *= program->dims[axis];
+    for (int slot = 0; slot < program->operand_count; slot++) {
+        int64_t reach = 0;
+        for (int axis = 0; axis < program->rank; axis++)
+            reach += llabs(program->operands[slot].strides[axis] * (program->dims[axis] - 1));
+        if (reach > limit)
+            return true;
+    }
+    return points > limit || program->scatter_high - program->scatter_low > limit;
+}
+
+/* As many as make a vector of the widest element that is loaded or stored, within the budgets. */
+static int most_lanes(const lna_program *program) {
+    int widest = 1, bytes = 0, cost = 0;
+    for (int i = 0; i < program->instruction_count; i++) {
+        const lna_instruction *instruction = &program->instructions[i];
+        int size = instruction->code == LNA_CODE_LOAD ? lna_dtypes[instruction->dtype].size : 0;
+        widest = size > widest ? size : widest;
+        bytes += size;
+        cost += instruction->code == LNA_CODE_APPLY    ? lna_ops[instruction->op].cost
+                : instruction->code == LNA_CODE_RANDOM ? RANDOM_COST
+                                                       : 1;
+    }
+    for (int i = 0; i < program->output_count; i++) {
+        int size = lna_dtypes[lna_output_dtype(program, &program->outputs[i])].size;
+        bool folds = lna_is_fold(&program->outputs[i]);
+        widest = !folds && size > widest ? size : widest;
+        bytes += folds ? 2 * size + 4 : size;
+    }
+    int lanes = VECTOR_BYTES;
+    while (lanes > 1 && (lanes * widest > VECTOR_BYTES || lanes * cost > COST_BUDGET ||
+                         lanes * bytes > BYTE_BUDGET))
+        lanes /= 2;
+    return lanes;
+}
+
+static bool is_packable(const lna_program *program, int slot, lna_dtype dtype, int lanes) {
+    const lna_operand *operand = &program->operands[slot];
+    for (int axis = 1; axis < program->rank; axis++)
+        if (operand->strides[axis] % lanes)
+            return false;
+    return operand->strides[0] == 1 &&
+           (uintptr_t)operand->data % ((size_t)lanes * lna_dtypes[dtype].size) == 0;
+}
+
+/* Packs the lanes, if every load and store allows it. */
+static bool pack(const lna_program *program, lna_variant *variant) {
+    lna_variant packed = *variant;
+    packed.packed = true;
+    for (int i = 0; i < program->instruction_count; i++) {
+        const lna_instruction *load = &program->instructions[i];
+        if (load->code != LNA_CODE_LOAD)
+            continue;
+        if (program->operands[load->slot].strides[0] == 0)
+            packed.repeats[i / 8] |= 1 << i % 8;
+        else if (!is_packable(program, load->slot, load->dtype, packed.lanes))
+            return false;
+    }
+    for (int i = 0; i < program->output_count; i++) {
+        const lna_output *store = &program->outputs[i];
+        if (!lna_is_fold(store) &&
+            !is_packable(program, store->slot, lna_output_dtype(program, store), packed.lanes))
+            return false;
+    }
+    *variant = packed;
+    return true;
+}
+
+lna_variant lna_choose_variant(const lna_program *program) {
+    lna_variant variant = {.form = LNA_FORM_SCATTER, .wide = needs_wide_index(program), .lanes = 1};
+    if (program->outputs[0].action >= LNA_OUTPUT_SCATTER)
+        return variant;
+    variant.form = lna_fold_count(program) ? LNA_FORM_REDUCE : LNA_FORM_MAP;
+    variant.lanes = most_lanes(program);
+    if (variant.lanes == 1 || pack(program, &variant))
+        return variant;
+    if (program->rank > 1 && program->dims[0] < SHORT_EXTENT)
+        variant.lanes = 1;
+    else if (variant.lanes > SPREAD_LANES)
+        variant.lanes = SPREAD_LANES;
+    return variant;
+}

@@ -1,0 +1,42 @@
+/* What a program's kernel is specialised on, beyond the program's structure. */
+#ifndef LNA_CUDA_VARIANT_H
+#define LNA_CUDA_VARIANT_H
+
+#include <stdio.h>
+
+#include "expr/program.h"
+
+typedef enum { LNA_FORM_MAP, LNA_FORM_REDUCE, LNA_FORM_SCATTER } lna_form;
+
+/* All bytes, so that variants compare bytewise. */
+typedef struct {
+    uint8_t form; /* lna_form */
+    bool wide;    /* counts or positions need 64 bits */
+    /* A thread takes `lanes` points of the first dimension at once. Packed lanes are neighbours,
+     * and move as one vector. Others lie far apart, so that neighbouring threads take neighbours.
+     */
+    uint8_t lanes;
+    bool packed;
+    uint8_t repeats[LNA_MAX_INSTRUCTIONS / 8]; /* a bit for each LOAD alike in all packed lanes */
+} lna_variant;
+
+lna_variant lna_choose_variant(const lna_program *program);
+
+static inline bool lna_is_fold(const lna_output *output) {
+    return output->action == LNA_OUTPUT_REDUCE || output->action == LNA_OUTPUT_LOCATE;
+}
+
+int lna_fold_count(const lna_program *program);
+
+/* The size of lna_arguments in kernels/space.cuh. */
+size_t lna_argument_bytes(const lna_program *program);
+
+typedef struct {
+    const lna_program *program;
+    lna_variant variant;
+} lna_blueprint;
+
+/* Writes the CUDA source for an lna_blueprint. It reads the program's structure alone. */
+void lna_write_kernel(FILE *out, const void *blueprint);
+
+#endif
