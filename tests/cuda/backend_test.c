@@ -1,0 +1,177 @@
+/* The back end under the stand-in, on what small arrays cannot reach through the public API. */
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "check.h"
+#include "device.h"
+#include "programs.h"
+#include "variant.h"
+
+static lna_shared shared;
+static lna_backend *gpu;
+
+#define OK(call) ((call) ? FAIL("%s: %s", #call, shared.message) : (void)0)
+
+/* Two arrays of s64 on the device, which the tests share, and the host's copy of one. */
+enum { LENGTH = 40000 };
+static int64_t *in, *out, host[LENGTH];
+
+static void upload(int64_t *to) {
+    OK(gpu->copy(gpu, LNA_UPLOAD, to, host, sizeof host));
+}
+
+static void run_and_read(const lna_program *program) {
+    OK(gpu->run(gpu, program));
+    OK(gpu->copy(gpu, LNA_DOWNLOAD, host, out, sizeof host));
+}
+
+static void expect_no_gpu(const char *variable, const char *value, const char *cause) {
+    int gpus = -1;
+    setenv(variable, value, 1);
+    CHECK(lna_cuda_module.count(&shared, &gpus) == LNA_DEVICE_ERROR && gpus == 0);
+    CHECK(strstr(shared.message, cause));
+    unsetenv(variable);
+}
+
+static void test_memory(void) {
+    void *data = NULL;
+    CHECK(gpu->allocate(gpu, gpu->capacity + 1, &data) == LNA_NO_MEMORY && !data);
+
+    /* Small uploads go round the staging area several times, from a source that keeps changing. */
+    for (int64_t round = 0; round < 8; round++) {
+        for (int first = 0; first < LENGTH; first += 1000) {
+            for (int i = 0; i < 1000; i++)
+                host[i] = round + first + i;
+            OK(gpu->copy(gpu, LNA_UPLOAD, in + first, host, 1000 * sizeof *host));
+        }
+    }
+    OK(gpu->copy(gpu, LNA_DOWNLOAD, host, in, sizeof host));
+    for (int i = 0; i < LENGTH; i++)
+        CHECK(host[i] == 7 + i);
+}
+
+static void test_host_cannot_read_device_memory(void) {
+    int status;
+    pid_t child = fork();
+    if (child == 0) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        signal(SIGSEGV, SIG_DFL);
+        _exit(*(volatile int64_t *)in != 0);
+    }
+    CHECK(waitpid(child, &status, 0) == child && WIFSIGNALED(status));
+}
+
+/* Positions past 2^32, with no memory behind them. */
+static void test_wide_indices(void) {
+    const int64_t far = 5000000000, dims[] = {101, 300}, strides[] = {far, 1};
+    lna_program *program = start_program(2, dims, 0);
+    int position = add_instruction(LNA_CODE_INDEX, LNA_S64, add_operand(NULL, strides), 0);
+    add_output(LNA_OUTPUT_STORE, 0, add_operand(out, (int64_t[]){1, 101}), position, 0);
+    CHECK(lna_choose_variant(program).wide);
+    run_and_read(program);
+    for (int i = 0; i < 101 * 300; i++)
+        CHECK(host[i] == i % 101 * far + i / 101);
+
+    program->output_count = 0;
+    program->reduced = 3;
+    add_output(LNA_OUTPUT_REDUCE, LNA_ADD, add_operand(out, NULL), position, 0);
+    add_output(LNA_OUTPUT_LOCATE, LNA_MAXIMUM, add_operand(out + 1, NULL), position, 0);
+    run_and_read(program);
+    CHECK(host[0] == 300 * 5050 * far + 101 * (299 * 300 / 2) && host[1] == 101 * 300);
+
+    program->output_count = 0;
+    program->reduced = 0;
+    program->scatter_high = far;
+    add_output(LNA_OUTPUT_SCATTER, 0, add_operand(out, (int64_t[]){1, 0}), position, add_scalar(2));
+    run_and_read(program);
+    for (int i = 0; i < 101; i++)
+        CHECK(host[i + 2] == i * far + 299);
+}
+
+static void test_long_arguments(void) {
+    int64_t dims[LNA_MAX_RANK], strides[LNA_MAX_RANK] = {1, [LNA_MAX_RANK - 1] = 50};
+    for (int axis = 0; axis < LNA_MAX_RANK; axis++)
+        dims[axis] = strides[axis] ? 50 : 1;
+    for (int i = 0; i < LENGTH; i++)
+        host[i] = i;
+    upload(in);
+    lna_program *program = start_program(LNA_MAX_RANK, dims, 0);
+    int total = add_scalar(0);
+    for (int shift = 1; shift <= 20; shift++)
+        total = add_op(LNA_ADD, LNA_S64, total, add_load(LNA_S64, in + shift, strides), 0);
+    add_output(LNA_OUTPUT_STORE, 0, add_operand(out, strides), total, 0);
+    CHECK(lna_argument_bytes(program) > LNA_PARAMETER_BYTES);
+    run_and_read(program);
+    for (int i = 0; i < 2500; i++)
+        CHECK(host[i] == 20 * i + 210);
+}
+
+/* Gives how many kernels it compiled. */
+static int64_t apply(lna_op op, int64_t length, int64_t a, int64_t b, int64_t expected) {
+    int64_t before = shared.stats.compiles;
+    lna_program *program = start_program(1, &length, 0);
+    int first = add_scalar(a), value = add_op(op, LNA_S64, first, add_scalar(b), 0);
+    add_output(LNA_OUTPUT_STORE, 0, add_operand(out, (int64_t[]){1}), value, 0);
+    run_and_read(program);
+    CHECK(host[0] == expected && host[length - 1] == expected);
+    return shared.stats.compiles - before;
+}
+
+static void test_kernel_cache(void) {
+    lna_cuda *cuda = (lna_cuda *)gpu;
+    cuda->kernel_limit = cuda->kernel_count;
+    CHECK(apply(LNA_ADD, 10, 8, 5, 13) == 1);
+    CHECK(apply(LNA_ADD, 999, 1, 2, 3) == 0);
+    /* These push out every other kernel but the one that stays in use. */
+    const lna_op others[] = {LNA_SUB, LNA_BOR, LNA_BXOR, LNA_MAXIMUM, LNA_SHL};
+    CHECK(cuda->kernel_limit < COUNT(others));
+    for (int i = 0; i < COUNT(others); i++) {
+        CHECK(apply(others[i], 10, 8, 0, 8) == 1);
+        CHECK(apply(LNA_ADD, 10, 8, 5, 13) == 0);
+    }
+    CHECK(apply(LNA_SUB, 10, 8, 5, 3) == 1 && cuda->kernel_count == cuda->kernel_limit);
+}
+
+/* A fault holds back the scatter that has it and those after it, until it is read. */
+static void test_faults(lna_action action) {
+    for (int i = 0; i < LENGTH; i++)
+        host[i] = i + 1;
+    upload(in);
+    memset(host, 0, sizeof host);
+    upload(out);
+    lna_program *program = start_program(1, (int64_t[]){1001}, 0);
+    int index = add_load(LNA_S64, in, (int64_t[]){1});
+    int offset = add_op(LNA_POSITION, LNA_S64, index, add_scalar(1000), 0);
+    add_output(action, 0, add_operand(out, NULL), index, offset);
+    program->scatter_high = 999;
+    OK(gpu->run(gpu, program));
+    program->dims[0] = 1000;
+    OK(gpu->run(gpu, program));
+    CHECK(gpu->sync(gpu) == LNA_INVALID && strstr(shared.message, "out of range"));
+    program->dims[0] = 10;
+    run_and_read(program);
+    for (int i = 0; i < 1000; i++)
+        CHECK(host[i] == (i < 10 ? i + 1 : 0));
+}
+
+int main(void) {
+    expect_no_gpu("STAND_IN_VERSION", "11080", "driver is too old: it supports CUDA 11.8");
+    expect_no_gpu("STAND_IN_GPUS", "0", "finds no GPU");
+    OK(lna_cuda_module.open(&shared, 0, &gpu));
+    OK(gpu->allocate(gpu, sizeof host, (void **)&in));
+    OK(gpu->allocate(gpu, sizeof host, (void **)&out));
+    test_memory();
+    test_host_cannot_read_device_memory();
+    test_wide_indices();
+    test_long_arguments();
+    test_kernel_cache();
+    test_faults(LNA_OUTPUT_SCATTER);
+    test_faults(LNA_OUTPUT_SCATTER_ADD);
+    gpu->release(gpu, in, sizeof host);
+    gpu->release(gpu, out, sizeof host);
+    gpu->close(gpu);
+    return 0;
+}

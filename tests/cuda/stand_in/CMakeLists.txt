@@ -1,0 +1,26 @@
+# The stand-in's three libraries, under the names of the real ones, in build/stand_in/.
+# A sanitizer cannot follow its fibres, so it is built without one.
+foreach(property COMPILE_OPTIONS LINK_OPTIONS)
+  get_directory_property(options ${property})
+  list(FILTER options EXCLUDE REGEX sanitize)
+  set_directory_properties(PROPERTIES ${property} "${options}")
+endforeach()
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${stand_in_folder})
+include_directories(SYSTEM ${CUDAToolkit_INCLUDE_DIRS})
+
+function(add_stand_in name version)
+  add_library(stand_in_${name} SHARED ${ARGN})
+  set_target_properties(stand_in_${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version})
+endfunction()
+add_stand_in(cuda 1 driver.c launch.c memory.c)
+add_stand_in(nvrtc ${CUDAToolkit_VERSION_MAJOR} nvrtc.c)
+add_stand_in(cublas ${CUDAToolkit_VERSION_MAJOR} cublas.c)
+target_link_libraries(stand_in_cuda PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(stand_in_nvrtc PRIVATE stand_in_cuda)
+target_link_libraries(stand_in_cublas PRIVATE stand_in_cuda)
+
+set(cache ${stand_in_folder}/kernels)
+target_compile_definitions(stand_in_nvrtc PRIVATE STAND_IN_CACHE="${cache}"
+  STAND_IN_COMPILER="${STAND_IN_COMPILER}" STAND_IN_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}")
+set_source_files_properties(nvrtc.c PROPERTIES OBJECT_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/builtins.cuh)
+add_custom_command(TARGET stand_in_nvrtc POST_BUILD COMMAND ${CMAKE_COMMAND} -E rm -rf ${cache})

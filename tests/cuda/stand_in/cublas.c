@@ -1,0 +1,105 @@
+/* The stand-in cuBLAS: a matrix product in plain loops, with the argument checks of BLAS. */
+#include <complex.h>
+#include <stdlib.h>
+
+#include "stand_in.h"
+
+struct cublasContext {
+    CUstream stream;
+};
+
+typedef struct {
+    char *data;
+    cudaDataType type;
+    long long down, across, batch; /* distances in elements */
+} matrices;
+
+static size_t size_of(cudaDataType type) {
+    return type == CUDA_R_32F ? 4 : type == CUDA_C_64F ? 16 : 8;
+}
+
+static double complex get(const void *at, cudaDataType type) {
+    switch (type) {
+    case CUDA_R_32F: return *(const float *)at;
+    case CUDA_R_64F: return *(const double *)at;
+    case CUDA_C_32F: return *(const float complex *)at;
+    default: return *(const double complex *)at;
+    }
+}
+
+static void put(void *at, cudaDataType type, double complex value) {
+    switch (type) {
+    case CUDA_R_32F: *(float *)at = (float)creal(value); break;
+    case CUDA_R_64F: *(double *)at = creal(value); break;
+    case CUDA_C_32F: *(float complex *)at = (float complex)value; break;
+    default: *(double complex *)at = value;
+    }
+}
+
+static char *element(const matrices *of, long long row, long long column, long long batch) {
+    return of->data +
+           (row * of->down + column * of->across + batch * of->batch) * size_of(of->type);
+}
+
+/* `rows` and `columns` are those after the operation. */
+static matrices checked(const void *data, cudaDataType type, cublasOperation_t operation, int rows,
+                        int columns, int leading, long long stride, int batches) {
+    bool plain = operation == CUBLAS_OP_N;
+    stand_in_require(plain || operation == CUBLAS_OP_T, "nothing is conjugated");
+    stand_in_require(leading >= (plain ? rows : columns), "a leading dimension holds a column");
+    matrices made = {(char *)data, type, plain ? 1 : leading, plain ? leading : 1, stride};
+    size_t bytes = element(&made, rows - 1, columns - 1, 0) + size_of(type) - made.data;
+    stand_in_bytes((CUdeviceptr)data, bytes);
+    stand_in_bytes((CUdeviceptr)element(&made, 0, 0, batches - 1), bytes);
+    return made;
+}
+
+cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t transa,
+                                          cublasOperation_t transb, int m, int n, int k,
+                                          const void *alpha, const void *A, cudaDataType Atype,
+                                          int lda, long long strideA, const void *B,
+                                          cudaDataType Btype, int ldb, long long strideB,
+                                          const void *beta, void *C, cudaDataType Ctype, int ldc,
+                                          long long strideC, int batchCount,
+                                          cublasComputeType_t computeType, cublasGemmAlgo_t algo) {
+    bool single = Ctype == CUDA_R_32F || Ctype == CUDA_C_32F;
+    stand_in_require(computeType == (single ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F) &&
+                         Atype == Ctype && Btype == Ctype && algo == CUBLAS_GEMM_DEFAULT,
+                     "a product has one type, at full precision");
+    stand_in_require(m > 0 && n > 0 && k > 0 && batchCount > 0, "a product is not empty");
+    stand_in_require(get(alpha, Ctype) == 1 && get(beta, Ctype) == 0, "a product is not scaled");
+    stand_in_enter(handle->stream);
+    matrices a = checked(A, Atype, transa, m, k, lda, strideA, batchCount);
+    matrices b = checked(B, Btype, transb, k, n, ldb, strideB, batchCount);
+    matrices c = checked(C, Ctype, CUBLAS_OP_N, m, n, ldc, strideC, batchCount);
+    for (int batch = 0; batch < batchCount; batch++)
+        for (int column = 0; column < n; column++)
+            for (int row = 0; row < m; row++) {
+                double complex sum = 0;
+                for (int i = 0; i < k; i++)
+                    sum += get(element(&a, row, i, batch), Atype) *
+                           get(element(&b, i, column, batch), Btype);
+                put(element(&c, row, column, batch), Ctype, sum);
+            }
+    stand_in_leave();
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasCreate(cublasHandle_t *handle) {
+    *handle = calloc(1, sizeof **handle);
+    return *handle ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_ALLOC_FAILED;
+}
+
+cublasStatus_t cublasDestroy(cublasHandle_t handle) {
+    free(handle);
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId) {
+    handle->stream = streamId;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+const char *cublasGetStatusString(cublasStatus_t status) {
+    return status ? "the stand-in failed" : "success";
+}

@@ -1,0 +1,169 @@
+/* The stand-in NVRTC, which has the host's C++ compiler make a shared library of each kernel.
+ *
+ * Libraries are kept under STAND_IN_CACHE, in a folder for each set of headers, where common.cuh is
+ * precompiled. Kernels trap on a misaligned access, an overflow or an index out of bounds. */
+#include <inttypes.h>
+#include <limits.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "stand_in.h"
+
+typedef struct {
+    char text[PATH_MAX];
+} path;
+
+struct _nvrtcProgram {
+    char *source;
+    path folder, library;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+__attribute__((format(printf, 1, 2))) static path path_of(const char *format, ...) {
+    path made;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(made.text, sizeof made.text, format, arguments);
+    va_end(arguments);
+    return made;
+}
+
+static uint64_t hash_of(uint64_t hash, const char *text) {
+    while (*text)
+        hash = (hash ^ (unsigned char)*text++) * 0x100000001B3U;
+    return hash;
+}
+
+/* Processes share the cache, so a file gets its name only when it is whole. */
+static path draft_of(const char *file) {
+    return path_of("%s.%d", file, (int)getpid());
+}
+
+static void write_file(const char *file, const char *text, const char *ending) {
+    path draft = draft_of(file);
+    FILE *out = fopen(draft.text, "w");
+    stand_in_require(out && fprintf(out, "%s%s", text, ending) >= 0 && !fclose(out) &&
+                         !rename(draft.text, file),
+                     "its cache can be written");
+}
+
+/* `mode` ends with NULL. The compiler gets a bare environment, free of a sanitizer's preload. */
+static bool compile(const char *input, const char *output, const char *const *mode) {
+    path draft = draft_of(output), search = path_of("PATH=%s", getenv("PATH"));
+    const char *command[32] = {STAND_IN_COMPILER,
+                               "-std=c++17",
+                               "-fPIC",
+                               "-pipe",
+                               "-w",
+                               "-ffp-contract=off",
+                               "-fno-exceptions",
+                               "-fsanitize=alignment,signed-integer-overflow,bounds",
+                               "-fsanitize-undefined-trap-on-error",
+                               "-I",
+                               STAND_IN_SOURCES,
+                               "-o",
+                               draft.text};
+    int count = 0, status = 1;
+    while (command[count])
+        count++;
+    while (*mode)
+        command[count++] = *mode++;
+    command[count] = input;
+    pid_t child;
+    return !posix_spawn(&child, command[0], NULL, NULL, (char **)command,
+                        (char *[]){search.text, NULL}) &&
+           waitpid(child, &status, 0) == child && status == 0 && !rename(draft.text, output);
+}
+
+static bool prepare(const char *folder, int count, const char *const *texts,
+                    const char *const *names) {
+    path start = path_of("%s/start.h", folder), compiled = path_of("%s.gch", start.text);
+    if (!access(compiled.text, R_OK))
+        return true;
+    mkdir(STAND_IN_CACHE, 0777);
+    mkdir(folder, 0777);
+    for (int i = 0; i < count; i++)
+        write_file(path_of("%s/%s", folder, names[i]).text, texts[i], "");
+    write_file(start.text, "#include \"builtins.cuh\"\n#include \"common.cuh\"\n", "");
+    return compile(start.text, compiled.text, (const char *[]){"-xc++-header", NULL});
+}
+
+nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name,
+                               int numHeaders, const char *const *headers,
+                               const char *const *includeNames) {
+    uint64_t hash = hash_of(0, name);
+    for (int i = 0; i < numHeaders; i++)
+        hash = hash_of(hash_of(hash, includeNames[i]), headers[i]);
+    nvrtcProgram made = *prog = malloc(sizeof **prog);
+    stand_in_require(made != NULL, "the host has memory");
+    made->source = strdup(src);
+    made->folder = path_of("%s/%016" PRIx64, STAND_IN_CACHE, hash);
+    made->library = path_of("%s/%016" PRIx64 ".so", made->folder.text, hash_of(hash, src));
+    pthread_mutex_lock(&lock);
+    bool ready = prepare(made->folder.text, numHeaders, headers, includeNames);
+    pthread_mutex_unlock(&lock);
+    return ready ? NVRTC_SUCCESS : NVRTC_ERROR_PROGRAM_CREATION_FAILURE;
+}
+
+nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *const *options) {
+    bool unfused = false;
+    for (int i = 0; i < numOptions; i++)
+        unfused |= !strcmp(options[i], "--fmad=false");
+    stand_in_require(unfused, "kernels are compiled without fused multiply-add");
+    pthread_mutex_lock(&lock);
+    bool ready = !access(prog->library.text, R_OK);
+    if (!ready) {
+        path source = path_of("%s.cpp", prog->library.text);
+        path start = path_of("%s/start.h", prog->folder.text);
+        write_file(source.text, prog->source, "STAND_IN_MAIN\n");
+        ready = compile(source.text, prog->library.text,
+                        (const char *[]){"-include", start.text, "-shared", "-nostdlib",
+                                         "-Wl,--no-as-needed", "-lm", NULL});
+    }
+    pthread_mutex_unlock(&lock);
+    return ready ? NVRTC_SUCCESS : NVRTC_ERROR_COMPILATION;
+}
+
+nvrtcResult nvrtcDestroyProgram(nvrtcProgram *prog) {
+    free((*prog)->source);
+    free(*prog);
+    return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetCUBINSize(nvrtcProgram prog, size_t *cubinSizeRet) {
+    *cubinSizeRet = strlen(prog->library.text) + 1;
+    return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetCUBIN(nvrtcProgram prog, char *cubin) {
+    memcpy(cubin, prog->library.text, strlen(prog->library.text) + 1);
+    return NVRTC_SUCCESS;
+}
+
+/* The compiler's messages go to stderr, so every other product is the library's path as well. */
+__typeof__(nvrtcGetCUBINSize) nvrtcGetPTXSize __attribute__((alias("nvrtcGetCUBINSize")));
+__typeof__(nvrtcGetCUBIN) nvrtcGetPTX __attribute__((alias("nvrtcGetCUBIN")));
+__typeof__(nvrtcGetCUBINSize) nvrtcGetProgramLogSize __attribute__((alias("nvrtcGetCUBINSize")));
+__typeof__(nvrtcGetCUBIN) nvrtcGetProgramLog __attribute__((alias("nvrtcGetCUBIN")));
+
+const char *nvrtcGetErrorString(nvrtcResult result) {
+    return result ? "the host's compiler failed" : "success";
+}
+
+nvrtcResult nvrtcGetNumSupportedArchs(int *numArchs) {
+    *numArchs = 1;
+    return NVRTC_SUCCESS;
+}
+
+nvrtcResult nvrtcGetSupportedArchs(int *supportedArchs) {
+    *supportedArchs = 90;
+    return NVRTC_SUCCESS;
+}
