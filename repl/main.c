@@ -1,0 +1,140 @@
+/* The lunarray program: its options, and the order in which it runs things. */
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "program.h"
+
+#define PREFIX PROGRAM_NAME ": "
+#define VERSION PROGRAM_NAME " " LNA_VERSION " (" LUA_RELEASE ")"
+
+static const char usage[] =
+    "usage: " PROGRAM_NAME " [options] [script [args]]\n"
+    "Runs Lua with the array library in the global `la`. With no script, reads statements\n"
+    "from standard input and prints the value of each expression.\n"
+    "  -e code        run code; may be repeated\n"
+    "  -i             prompt for statements after the code and the script\n"
+    "  --device name  make arrays on cpu, cuda or cuda:n\n"
+    "  -v, --version  print the version\n"
+    "  -h, --help     print this help\n"
+    "  --             end the options\n"
+    "  -              as the script, run standard input\n";
+
+typedef struct {
+    int count;
+    char **words;
+    int script; /* its position among the words, or `count` */
+    bool interactive;
+    const char *device;
+    int chunk_count;
+    const char **chunks; /* of -e */
+} command;
+
+enum { PROCEED = -1 };
+
+/* Gives an exit status, or PROCEED. */
+static int parse(command *line) {
+    static const struct option names[] = {{"device", required_argument, NULL, 'd'},
+                                          {"version", no_argument, NULL, 'v'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    for (int option; (option = getopt_long(line->count, line->words, "+e:ivh", names, NULL)) > 0;)
+        switch (option) {
+        case 'e': line->chunks[line->chunk_count++] = optarg; break;
+        case 'i': line->interactive = true; break;
+        case 'd': line->device = optarg; break;
+        case 'v': puts(VERSION); return EXIT_SUCCESS;
+        case 'h': fputs(usage, stdout); return EXIT_SUCCESS;
+        default: fputs(usage, stderr); return EXIT_FAILURE;
+        }
+    line->script = optind;
+    return PROCEED;
+}
+
+/* The script is arg[0], or the program if there is none. */
+static void set_arg(lua_State *L, const command *line) {
+    int zero = line->script < line->count ? line->script : 0;
+    lua_newtable(L);
+    for (int i = 0; i < line->count; i++) {
+        lua_pushstring(L, line->words[i]);
+        lua_rawseti(L, -2, i - zero);
+    }
+    lua_setglobal(L, "arg");
+}
+
+static void open_libraries(lua_State *L, const char *device_name) {
+    luaL_openlibs(L);
+    luaL_requiref(L, "lunarray", luaopen_lunarray, 0);
+    lua_setglobal(L, "la");
+    lna_context *ctx = lunarray_context(L);
+    lna_config config = lna_get_config(ctx);
+    config.jit = true;
+    lna_device device;
+    if (lna_set_config(ctx, config) ||
+        (device_name &&
+         (lna_find_device(ctx, device_name, &device) || lna_set_device(ctx, device))))
+        luaL_error(L, "%s", lna_last_error(ctx));
+}
+
+static bool run_chunk(lua_State *L, const char *code) {
+    int status = luaL_loadbuffer(L, code, strlen(code), "=(command line)");
+    return run_report(L, status == LUA_OK ? run_call(L, 0, 0) : status, PREFIX);
+}
+
+static bool run_script(lua_State *L, const command *line) {
+    const char *path = line->words[line->script];
+    bool is_stdin = !strcmp(path, "-") && strcmp(line->words[line->script - 1], "--") != 0;
+    int status = luaL_loadfile(L, is_stdin ? NULL : path);
+    if (status == LUA_OK) {
+        luaL_checkstack(L, line->count, "too many arguments");
+        for (int i = line->script + 1; i < line->count; i++)
+            lua_pushstring(L, line->words[i]);
+        status = run_call(L, line->count - line->script - 1, 0);
+    }
+    return run_report(L, status, PREFIX);
+}
+
+static bool run_command(lua_State *L, const command *line) {
+    open_libraries(L, line->device);
+    set_arg(L, line);
+    lua_gc(L, LUA_GCGEN, 0, 0);
+    for (int i = 0; i < line->chunk_count; i++)
+        if (!run_chunk(L, line->chunks[i]))
+            return false;
+    bool has_script = line->script < line->count;
+    if (has_script && !run_script(L, line))
+        return false;
+    if (!line->interactive && (has_script || line->chunk_count))
+        return true;
+    bool prompting = line->interactive || isatty(STDIN_FILENO);
+    if (prompting)
+        puts(VERSION);
+    return repl_run(L, prompting);
+}
+
+/* Gives the exit status. */
+static int protected_main(lua_State *L) {
+    command *line = lua_touserdata(L, 1);
+    line->chunks = lua_newuserdatauv(L, (size_t)line->count * sizeof *line->chunks, 0);
+    int status = parse(line);
+    if (status == PROCEED)
+        status = run_command(L, line) ? EXIT_SUCCESS : EXIT_FAILURE;
+    lua_pushinteger(L, status);
+    return 1;
+}
+
+int main(int argc, char **argv) {
+    lua_State *L = luaL_newstate();
+    if (!L) {
+        fputs(PREFIX "not enough memory\n", stderr);
+        return EXIT_FAILURE;
+    }
+    command line = {.count = argc, .words = argv};
+    lua_pushcfunction(L, protected_main);
+    lua_pushlightuserdata(L, &line);
+    int status =
+        run_report(L, lua_pcall(L, 1, 1, 0), PREFIX) ? (int)lua_tointeger(L, -1) : EXIT_FAILURE;
+    lua_close(L);
+    return status;
+}

@@ -1,0 +1,41 @@
+# Each tests/*_test.c is a program, and each tests/spec/*_spec.lua a busted run.
+# A C test that cannot run here exits with 77.
+file(GLOB c_tests CONFIGURE_DEPENDS *_test.c)
+foreach(source ${c_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${name} PRIVATE lunarray_host Threads::Threads m)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
+  list(APPEND tests ${name})
+endforeach()
+
+add_executable(example_host ${PROJECT_SOURCE_DIR}/scripts/examples/host.c)
+target_link_libraries(example_host PRIVATE lunarray_host)
+add_test(NAME example_host COMMAND example_host)
+set_tests_properties(example_host PROPERTIES PASS_REGULAR_EXPRESSION "^smoothed: 3 5 7 9\n$")
+
+# Stock Lua cannot load an instrumented module, so the sanitizers run busted in the program.
+find_program(LUA_PROGRAM NAMES lua5.4 lua-5.4 lua54 REQUIRED)
+find_program(BUSTED_SCRIPT busted REQUIRED)
+set(interpreter ${LUA_PROGRAM})
+if(LUNARRAY_SANITIZE)
+  set(interpreter $<TARGET_FILE:lunarray_program>)
+endif()
+
+file(GLOB specs CONFIGURE_DEPENDS spec/*_spec.lua)
+foreach(spec ${specs})
+  get_filename_component(name ${spec} NAME_WE)
+  add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND ${interpreter} ${BUSTED_SCRIPT} ${spec})
+  list(APPEND tests ${name})
+endforeach()
+
+# Some tests ask for more memory than there is, and expect an error.
+set_tests_properties(${tests} PROPERTIES TIMEOUT 300 ENVIRONMENT
+  "LUNARRAY_BUILD=${PROJECT_BINARY_DIR};ASAN_OPTIONS=allocator_may_return_null=1")
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cuda/CMakeLists.txt)
+  add_subdirectory(cuda)
+endif()

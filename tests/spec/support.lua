@@ -1,0 +1,95 @@
+-- What the specs share.
+local assert = require "luassert"
+local la = require "lunarray"
+
+local support = {}
+
+support.program = (os.getenv("LUNARRAY_BUILD") or "build") .. "/lunarray"
+
+support.integer_dtypes = {"s8", "u8", "s16", "u16", "s32", "u32", "s64", "u64"}
+support.dtypes = {"b8", "f16", "f32", "f64", "c32", "c64", table.unpack(support.integer_dtypes)}
+
+-- On both sides of skipping the graph, of one tile, and of using threads.
+support.sizes = {7, 256, 257, 1023, 1025, 5000, 300001}
+
+-- Checks an array's elements, as nested tables, and optionally its dtype.
+function support.holds(expected, array, dtype)
+  assert.same(expected, array:to_table())
+  if dtype then
+    assert.equal(dtype, array:dtype())
+  end
+end
+
+-- Checks numbers, or nested tables of them, within a tolerance that is relative above 1.
+function support.near(expected, found, tolerance)
+  if type(found) == "userdata" then
+    found = found:to_table()
+  end
+  if type(expected) ~= "table" then
+    local allowed = (tolerance or 1e-5) * math.max(1, math.abs(expected))
+    if expected ~= found and (expected == expected or found == found) then
+      assert.is_true(math.abs(expected - found) <= allowed, found .. " is not near " .. expected)
+    end
+    return
+  end
+  assert.equal(#expected, #found)
+  for key, value in pairs(expected) do
+    support.near(value, found[key], tolerance)
+  end
+end
+
+-- Checks that flat element i is exactly expected(i), for every i up to count.
+function support.each(count, array, expected)
+  local found = array:to_array()
+  assert.equal(count, #found)
+  for i = 1, count do
+    if found[i] ~= expected(i) then
+      assert.equal(expected(i), found[i], "element " .. i .. " of " .. count)
+    end
+  end
+end
+
+-- Checks that a function fails, with a message that has each of the given texts. A GPU reports
+-- errors in the data only when it is waited for.
+function support.fails(action, ...)
+  local ok, message = pcall(function()
+    action()
+    la.sync()
+  end)
+  assert.is_false(ok, "expected an error")
+  for _, text in ipairs({...}) do
+    assert.matches(text, message, 1, true)
+  end
+  return message
+end
+
+-- A computed array that holds 1, 2, 3... in column-major order.
+function support.counting(dims, dtype)
+  local count = 1
+  for _, extent in ipairs(dims) do
+    count = count * extent
+  end
+  return la.range(1, count, 1, dtype or "f64"):reshape(dims):copy():eval()
+end
+
+function support.quote(word)
+  return "'" .. word:gsub("'", "'\\''") .. "'"
+end
+
+-- Runs a shell command. Gives its output and errors together, and its exit status.
+function support.shell(command)
+  local pipe = io.popen("(" .. command .. ") 2>&1")
+  local output = pipe:read("a")
+  return output, select(3, pipe:close())
+end
+
+-- Runs the lunarray program with a list of arguments, and text on its standard input.
+function support.run(arguments, input)
+  local words = {"printf %s", support.quote(input or ""), "|", support.quote(support.program)}
+  for _, argument in ipairs(arguments) do
+    words[#words + 1] = support.quote(argument)
+  end
+  return support.shell(table.concat(words, " "))
+end
+
+return support

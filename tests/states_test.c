@@ -1,0 +1,200 @@
+/* What only a host can try: many states, threads, fork, finalizers at close, and failing memory. */
+#include <lauxlib.h>
+#include <lualib.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lunarray_lua.h"
+
+#define CHECK(condition) check(condition, #condition, __LINE__)
+
+static void check(bool holds, const char *text, int line) {
+    if (!holds) {
+        fprintf(stderr, "line %d: %s\n", line, text);
+        _exit(1);
+    }
+}
+
+static void run(lua_State *L, const char *code) {
+    if (luaL_dostring(L, code))
+        check(false, lua_tostring(L, -1), __LINE__);
+}
+
+static void open_library(lua_State *L) {
+    luaL_requiref(L, "lunarray", luaopen_lunarray, 0);
+    lua_setglobal(L, "la");
+}
+
+static lua_State *open_state(void) {
+    lua_State *L = luaL_newstate();
+    luaL_openlibs(L);
+    open_library(L);
+    return L;
+}
+
+/* Large enough for the thread pool and for BLAS. */
+static const char work[] = "local x = la.range(1, 400000)\n"
+                           "assert((x * 2 + 1):sum() == 400000 * 400002)\n"
+                           "assert(la.ones(200, 200):matmul(la.ones(200, 200)):mean() == 200)";
+
+/* Forking comes first, before any test can have started CUDA. */
+static void test_fork(void) {
+    lua_State *L = open_state();
+    run(L, "la.set_device('cpu'); la.config{threads = 4}");
+    run(L, work);
+    pid_t child = fork();
+    CHECK(child >= 0);
+    run(L, work);
+    lua_close(L);
+    if (child == 0)
+        _exit(0);
+    int status;
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void test_many_states(void) {
+    for (int i = 0; i < 1000; i++) {
+        lua_State *L = open_state();
+        run(L, "kept = la.ones(1000) * 2; pending = kept + 1; assert(kept:sum() == 2000)");
+        lua_close(L);
+    }
+}
+
+static void *work_in_thread(void *unused) {
+    lua_State *L = open_state();
+    for (int i = 0; i < 10; i++)
+        run(L, work);
+    lua_close(L);
+    return unused;
+}
+
+static void test_threads(void) {
+    pthread_t threads[8];
+    for (int i = 0; i < 8; i++)
+        CHECK(pthread_create(&threads[i], NULL, work_in_thread, NULL) == 0);
+    for (int i = 0; i < 8; i++)
+        CHECK(pthread_join(threads[i], NULL) == 0);
+}
+
+static int count_success(lua_State *L) {
+    *(int *)lua_touserdata(L, lua_upvalueindex(1)) += lua_toboolean(L, 1);
+    return 0;
+}
+
+/* Finalizers run in reverse order: `late` before the context closes, and `early` after. */
+static void test_finalizers_at_close(void) {
+    int successes = 0;
+    lua_State *L = luaL_newstate();
+    luaL_openlibs(L);
+    lua_pushlightuserdata(L, &successes);
+    lua_pushcclosure(L, count_success, 1);
+    lua_setglobal(L, "expect");
+    run(L, "early = setmetatable({}, {__gc = function()\n"
+           "  expect(select(2, pcall(la.sum, a)):find('freed'))\n"
+           "  expect(not pcall(la.ones, 3))\n"
+           "  expect(pcall(function() local closed <close> = made end))\n"
+           "end})");
+    open_library(L);
+    run(L, "a = la.ones(1000)\n"
+           "late = setmetatable({}, {__gc = function()\n"
+           "  made = a + la.ones(1000)\n"
+           "  a:free()\n"
+           "  expect(made:sum() == 2000)\n"
+           "end})");
+    lua_close(L);
+    CHECK(successes == 4);
+}
+
+/* Refuses to grow anything once the count at `allowance` runs out. Negative allows all. */
+static void *ration(void *allowance, void *block, size_t old_size, size_t size) {
+    int *left = allowance;
+    if (size == 0) {
+        free(block);
+        return NULL;
+    }
+    if (*left == 0 && (!block || size > old_size))
+        return NULL;
+    *left -= *left > 0;
+    return realloc(block, size);
+}
+
+static int push_ones(lua_State *L) {
+    lunarray_push(L, lna_ones(lunarray_context(L), 1, (int64_t[]){8}, (lna_options){0}));
+    return 1;
+}
+
+/* Fails each of a script's Lua allocations in turn. No array may outlive that. */
+static void test_lua_out_of_memory(void) {
+    int allowance = -1, failures = 0;
+    lua_State *L = lua_newstate(ration, &allowance);
+    luaL_openlibs(L);
+    open_library(L);
+    lua_register(L, "push_ones", push_ones);
+    run(L, "function script()\n"
+           "  local a = la.array({{1, 2}, {3, 4}}) * la.i\n"
+           "  local b = la.scope(function() return {la.concat({a, a.T}, 2)} end)[1]\n"
+           "  return b:to_table(), b(1, 2), b:sum(), b:to_ctype(), push_ones():eval().shape\n"
+           "end");
+    int64_t used = lna_get_memory(lunarray_context(L)).used;
+    for (int status = LUA_ERRMEM; status != LUA_OK; failures++) {
+        lua_getglobal(L, "script");
+        allowance = failures;
+        status = lua_pcall(L, 0, 0, 0);
+        allowance = -1;
+        CHECK(status == LUA_OK || strstr(lua_tostring(L, -1), "not enough memory"));
+        lua_settop(L, 0);
+        lua_gc(L, LUA_GCCOLLECT);
+        CHECK(lna_get_memory(lunarray_context(L)).used == used);
+    }
+    CHECK(failures > 20);
+    lua_close(L);
+}
+
+static int count_elements(lua_State *L) {
+    lua_pushinteger(L, lna_elements(lunarray_check(L, 1)));
+    return 1;
+}
+
+static int push_invalid(lua_State *L) {
+    lunarray_push(L, lna_ones(lunarray_context(L), 1, (int64_t[]){-3}, (lna_options){0}));
+    return 1;
+}
+
+static void test_host_functions(void) {
+    lua_State *L = luaL_newstate();
+    luaL_openlibs(L);
+    CHECK(lunarray_context(L) == NULL);
+    open_library(L);
+    static const float registered[] = {1, 2, 3};
+    CHECK(!lna_register_memory(lunarray_context(L), registered, sizeof registered));
+    lua_pushlightuserdata(L, (void *)registered);
+    lua_setglobal(L, "registered");
+    lua_pushlightuserdata(L, L);
+    lua_setglobal(L, "private");
+    lua_register(L, "count_elements", count_elements);
+    lua_register(L, "push_ones", push_ones);
+    lua_register(L, "push_invalid", push_invalid);
+    run(L, "local a = push_ones()\n"
+           "assert(count_elements(a) == 8 and a:sum() == 8)\n"
+           "a:free()\n"
+           "assert(select(2, pcall(count_elements, a)):find('freed'))\n"
+           "assert(select(2, pcall(count_elements, io.stdout)):find('array expected'))\n"
+           "assert(select(2, pcall(push_invalid)):find('-3', 1, true))\n"
+           "assert(la.array(registered, {3}):sum() == 6)\n"
+           "assert(not pcall(la.array, registered, {4}) and not pcall(la.array, private, {1}))");
+    lua_close(L);
+}
+
+int main(void) {
+    test_fork();
+    test_many_states();
+    test_threads();
+    test_finalizers_at_close();
+    test_lua_out_of_memory();
+    test_host_functions();
+    return 0;
+}
