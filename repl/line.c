@@ -36,7 +36,8 @@ static void edit(const char *prompt) {
     struct sigaction handler = {.sa_handler = cancel}, before;
     sigaction(SIGINT, &handler, &before);
 
-    finished = cancelled = false;
+    finished = false;
+    cancelled = false;
     rl_readline_name = PROGRAM_NAME;
     rl_callback_handler_install(prompt, finish);
     while (!finished) {

@@ -1,0 +1,147 @@
+-- Lazy evaluation must be invisible.
+local la = require "lunarray"
+local support = require "support"
+local holds, each, near, counting = support.holds, support.each, support.near, support.counting
+
+for _, size in ipairs(support.sizes) do
+  describe("a pending result of " .. size .. " elements", function()
+    local a
+    before_each(function() a = counting({size}) end)
+
+    it("keeps its value when an operand is written or freed", function()
+      local b, total, picked = a + 1, a:sum(1), a[la.range(1, size)]
+      a[3] = 300
+      local c = a * 2
+      a:assign(0)
+      a:free()
+      each(size, b, function(i) return i + 1 end)
+      each(size, picked, function(i) return i end)
+      each(size, c, function(i) return i == 3 and 600 or 2 * i end)
+      holds({size * (size + 1) / 2}, total)
+    end)
+
+    it("can be written without changing what it came from or led to", function()
+      local p = a + 1
+      local q = p * 2
+      p[{{1, 5}}]:assign(0)
+      each(size, p, function(i) return i <= 5 and 0 or i + 1 end)
+      each(size, q, function(i) return 2 * i + 2 end)
+      each(size, a, function(i) return i end)
+    end)
+
+    it("is read before an overlapping write", function()
+      a["2:-1"] = a["1:-2"]
+      each(size, a, function(i) return math.max(i - 1, 1) end)
+      local b = counting({size})
+      b:addi(b:flip())
+      each(size, b, function() return size + 1 end)
+    end)
+
+    it("is not confused with one of the same ops and other wiring", function()
+      local d, e = (a * 0 + 4) + 4, (a * 0 + 2) + 3
+      assert.same({35, 32}, {(d * e - e):max(), (d * e - d):max()})
+    end)
+
+    it("has the same bits fused or not, on any number of threads", function()
+      local settings = la.config()
+      finally(function() la.config(settings) end)
+      local function compute()
+        local x = a:as_type("f32") / size
+        local y = (x * x + x:sin()):exp() / (1 + x:sqrt())
+        return y:to_ctype() .. y:sum(1):to_ctype()
+      end
+      local fused = compute()
+      la.config{fuse = false, threads = 3}
+      assert.is_true(fused == compute())
+    end)
+  end)
+end
+
+describe("the expression graph", function()
+  it("adds a matrix to its own transpose", function()
+    for _, side in ipairs({4, 100, 600}) do
+      local x = counting({side, side}) - 1
+      assert.equal(side ^ 2 * (side ^ 2 - 1), x:addi(x.T):sum())
+      assert.is_true(x == x.T)
+    end
+  end)
+
+  it("reads one buffer through two layouts", function()
+    for _, size in ipairs({5, 401}) do
+      local v = la.linspace(-1, 1, size):eval()
+      near({2, 1.25, 1, 1.25, 2}, (v * v + v.T * v.T)[{1, {step = size // 4}}])
+    end
+  end)
+
+  it("takes any number of operands", function()
+    local total = 0
+    for k = 1, 1000 do
+      total = total + la.constant(k, 600, "f64"):eval()["::2"]
+    end
+    each(300, total, function() return 500500 end)
+  end)
+
+  it("may be deep, or double at each step", function()
+    local x = la.zeros(300)
+    for _ = 1, 300000 do
+      x = x + 1
+    end
+    assert.equal(300000, x[300])
+    x = la.ones(300, "f64")
+    for _ = 1, 60 do
+      x = x + x
+    end
+    assert.equal(2 ^ 60, x[1])
+  end)
+
+  it("stops compiling when only numbers change", function()
+    local a, b = la.ones(5000):eval(), la.zeros(5000)
+    local function run(first, last)
+      for k = first, last do
+        b = b + k * 0.02
+        la.eval(b + a)
+      end
+      return la.stats().compiles
+    end
+    assert.equal(run(1, 500), run(501, 1000))
+    near(10010, b[1], 1e-4)
+  end)
+
+  it("fuses a chain and its reduction into one kernel", function()
+    local a, b = counting({5000}), counting({5000})
+    local before = la.stats().kernels
+    assert.equal(5000, ((a - b + 1) * 2 - 1):sum())
+    assert.equal(1, la.stats().kernels - before)
+  end)
+
+  it("writes a column a step without copying the matrix", function()
+    local a = la.zeros(2000, 2000):eval()
+    local kernels = la.stats().kernels
+    collectgarbage()
+    collectgarbage("stop")
+    finally(function() collectgarbage("restart") end)
+    local before = la.memory().used
+    for j = 2, 2000 do
+      a[{{}, j}] = a[{{}, j - 1}] * 0.5 + 1
+      assert.is_true(la.memory().used - before <= j * 2000 * 4 * 2)
+    end
+    assert.is_true(la.stats().kernels - kernels <= 3 * 2000)
+    holds({0, 1, 1.5, 2}, a[{2000, la.array({1, 2, 3, 2000})}])
+  end)
+
+  it("steps a stencil as a plain loop does", function()
+    for _, side in ipairs({6, 40, 400}) do
+      local u = counting({side, side}) % 7
+      local old = u:to_table()
+      u["2:-2, 2:-2"] =
+        0.25 * (u["1:-3, 2:-2"] + u["3:-1, 2:-2"] + u["2:-2, 1:-3"] + u["2:-2, 3:-1"])
+      each(side * side, u, function(position)
+        local i, j = (position - 1) % side + 1, (position - 1) // side + 1
+        if math.min(i, j) == 1 or math.max(i, j) == side then
+          return old[i][j]
+        end
+        return 0.25 * (old[i - 1][j] + old[i + 1][j] + old[i][j - 1] + old[i][j + 1])
+      end)
+    end
+  end)
+end)

@@ -1,0 +1,175 @@
+-- Freeing, scopes, and the collector.
+local la = require "lunarray"
+local support = require "support"
+local holds, fails = support.holds, support.fails
+
+local function is_freed(a)
+  local ok, message = pcall(la.elements, a)
+  return not ok and message:find("freed") ~= nil
+end
+
+describe("freeing", function()
+  it("ends one handle, and returns memory with the last", function()
+    collectgarbage()
+    local before = la.memory().used
+    local a = la.ones(1000):eval()
+    local view = a["1:2"]
+    a:free()
+    a:free()
+    fails(function() return a + 1 end, "add: ", "freed")
+    fails(function() return a[1] end, "freed")
+    fails(function() return view[a] end, "freed")
+    holds({1, 1}, view)
+    assert.equal(before + 4000, la.memory().used)
+    view:free()
+    assert.equal(before, la.memory().used)
+  end)
+
+  it("happens at the end of a <close> block", function()
+    local outside
+    do
+      local a <close> = la.ones(3)
+      outside = a
+    end
+    assert.is_true(is_freed(outside))
+  end)
+
+  it("spares la.i", function()
+    la.i:free()
+    assert.same({0, 1}, {la.i:item()})
+  end)
+
+  it("is safe from finalizers that run in the middle of calls", function()
+    local a
+    for _ = 1, 20000 do
+      a = la.ones(4, 4)
+      setmetatable({}, {__gc = function() la.free(a * 2); a:free() end})
+      local ok, result = pcall(function() return la.concat({a, a.T})[{{1, 2}}]:to_table()[2][4] end)
+      assert(ok and result == 1 or result:find("freed"))
+    end
+    a = la.ones(1)
+    collectgarbage()
+    assert.is_true(is_freed(a))
+  end)
+
+  it("survives finalizers that cannot run on a full stack", function()
+    local a = la.ones(2)
+    local function overflow()
+      local _ = a + a
+      return select(2, pcall(overflow))
+    end
+    for _ = 1, 200 do
+      assert.matches("overflow", overflow())
+    end
+    collectgarbage()
+    assert.equal(2, la.scope(function() return (a + 0):sum() end))
+  end)
+end)
+
+describe("la.scope", function()
+  it("frees what was made inside, but for what is returned", function()
+    local before, inside = la.ones(2), nil
+    local direct, nested, number = la.scope(function(x)
+      inside = before * x
+      local tables = {list = {inside + 2}, [inside + 3] = true}
+      tables.cycle = tables
+      return inside + 1, tables, 7
+    end, 10)
+    assert.is_true(is_freed(inside))
+    holds({1, 1}, before)
+    holds({11, 11}, direct)
+    holds({12, 12}, nested.list[1])
+    assert.equal(7, number)
+    for key in pairs(nested) do
+      assert.is_false(is_freed(key))
+    end
+  end)
+
+  it("nests", function()
+    local passed
+    la.scope(function()
+      passed = la.scope(function() return la.ones(1) end)
+      holds({1}, passed)
+    end)
+    assert.is_true(is_freed(passed))
+  end)
+
+  it("searches tables of any depth", function()
+    local chain = la.scope(function()
+      local link = la.ones(1)
+      for _ = 1, 200000 do
+        link = {link}
+      end
+      return link
+    end)
+    while type(chain) == "table" do
+      chain = chain[1]
+    end
+    holds({1}, chain)
+  end)
+
+  it("frees and passes on an error, and forbids a yield", function()
+    local inside
+    fails(function() la.scope(function() inside = la.ones(1); error("broken") end) end, "broken")
+    assert.is_true(is_freed(inside))
+    fails(coroutine.wrap(function() la.scope(coroutine.yield) end), "yield")
+  end)
+end)
+
+describe("the collector", function()
+  local MB = 1 << 20
+
+  -- Gives the most bytes that arrays and the Lua heap grew by, while `kept` results stay alive.
+  local function growth(elements, rounds, kept)
+    local function total() return la.memory().used + collectgarbage("count") * 1024 end
+    local source <close> = la.ones(elements):eval()
+    collectgarbage()
+    local start, most, recent = total(), 0, {}
+    for round = 1, rounds do
+      recent[round % math.max(kept, 1)] = la.eval(source + 1)
+      recent[0] = kept > 0 and recent[0] or nil
+      most = math.max(most, total() - start)
+    end
+    return most
+  end
+
+  for _, mode in ipairs({"incremental", "generational"}) do
+    describe("in " .. mode .. " mode", function()
+      local original
+      before_each(function() original = collectgarbage(mode) end)
+      after_each(function() assert.equal(mode, collectgarbage(original)) end)
+
+      it("keeps memory flat", function()
+        for _, kept in ipairs({0, 4}) do
+          assert.is_true(growth(4, 200000, kept) < 16 * MB)
+          assert.is_true(growth(100000, 500, kept) < 24 * MB)
+          assert.is_true(growth(16 * MB, 12, kept) < (kept + 3) * 64 * MB)
+        end
+      end)
+
+      it("keeps memory flat beside a 100 MB Lua heap", function()
+        local heap = {}
+        for i = 1, 100 do
+          heap[i] = table.pack(("x"):rep(65536):byte(1, -1))
+        end
+        assert.is_true(growth(4 * MB, 80, 4) < 500 * MB)
+        assert.equal(100, #heap)
+      end)
+    end)
+  end
+
+  it("is left alone while it is stopped", function()
+    collectgarbage("stop")
+    finally(function() collectgarbage("restart") end)
+    assert.is_true(growth(MB, 10, 0) >= 40 * MB)
+    assert.is_false(collectgarbage("isrunning"))
+  end)
+
+  it("runs when memory is short, before the error is raised", function()
+    local collected = false
+    collectgarbage()
+    setmetatable({}, {__gc = function() collected = true end})
+    local ok = pcall(function() la.ones(1 << 50):eval() end)
+    assert.same({false, true}, {ok, collected})
+  end)
+end)

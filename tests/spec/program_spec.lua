@@ -1,0 +1,86 @@
+-- The lunarray program.
+local support = require "support"
+local run = support.run
+
+local function with_script(text)
+  local path = os.tmpname()
+  local file <close> = io.open(path, "w")
+  file:write(text)
+  return path
+end
+
+describe("the program", function()
+  it("runs each -e in order, with the library loaded", function()
+    assert.same({"6.0\ttrue\n", 0},
+                {run({"-e", "x = la.ones(2, 3)", "-eprint(x:sum(), la == require 'lunarray')"})})
+    assert.same({"", 0}, {run({"-e", ""}, "print 'unread'")})
+  end)
+
+  it("passes a script its arguments", function()
+    local path = with_script("#!/usr/bin/env lunarray\nprint(arg[-1], arg[0], #arg, ...)")
+    finally(function() os.remove(path) end)
+    assert.same({"--\t" .. path .. "\t2\t-e\tb c\n", 0}, {run({"--", path, "-e", "b c"})})
+    assert.same({"-\tx\n", 0}, {run({"-", "x"}, "local name = arg[0]\nprint(name, ...)")})
+  end)
+
+  it("prints its version and help", function()
+    assert.matches("^lunarray %d+%.%d+%.%d+ %(Lua 5%.4", (run({"--version"})))
+    local help, status = run({"--help"})
+    assert.matches("^usage: lunarray", help)
+    assert.equal(0, status)
+  end)
+
+  it("chooses the device", function()
+    assert.same({"cpu\n", 0}, {run({"--device", "cpu", "-e", "print(la.ones(1):device())"})})
+  end)
+
+  it("fails with a message and status 1", function()
+    for expected, arguments in pairs({
+      ["usage: "] = {"--bogus"},
+      ["requires an argument"] = {"-e"},
+      ["abacus"] = {"--device", "abacus", "-e", ""},
+      ["cannot open absent.lua"] = {"absent.lua"},
+      ["^lunarray: %(command line%):1: syntax error"] = {"-e", "x x"},
+      ["^lunarray: %(command line%):1: add: .*stack traceback:"] = {"-e", "x = la.i + {}"},
+      ["error object is a table value"] = {"-e", "error({})"},
+      ["^lunarray: mine\n$"] = {"-e", "error(setmetatable({}, {__tostring = load 'return [[mine]]'}))"},
+    }) do
+      local output, status = run(arguments)
+      assert.matches(expected, output)
+      assert.equal(1, status)
+    end
+    assert.same({"", 7}, {run({"-e", "os.exit(7, true)"})})
+  end)
+end)
+
+describe("the REPL", function()
+  it("prints expressions, joins unfinished lines and keeps locals", function()
+    local input = "local a = la.array({1,\n2})\nfor i = 1, 2 do\nprint(a[i])\nend\n1 +\n2, #a"
+    assert.same({"1.0\n2.0\n3\t2\n", 0}, {run({}, input)})
+  end)
+
+  it("stops at the first error in piped input", function()
+    for _, input in ipairs({"error('stop')\nprint 'later'", "if true then\nprint 'later'"}) do
+      local output, status = run({}, input)
+      assert.matches("^lunarray: stdin:", output)
+      assert.not_matches("later\n", output)
+      assert.equal(1, status)
+    end
+  end)
+
+  it("prompts and carries on after errors with -i", function()
+    local output, status = run({"-e", "x = 20", "-i"}, "error('oops')\nx +\n1\n")
+    assert.matches("\n> stdin:1: oops\nstack traceback:.*\n> >> 21\n> \n$", output)
+    assert.equal(0, status)
+  end)
+
+  it("returns to the prompt on Ctrl-C, from Lua code and from a kernel", function()
+    local signal = "io.popen('sleep 0.1; kill -INT $PPID'); "
+    for _, endless in ipairs({"while true do end", "la.range(1, 1 << 50):sin():sum()"}) do
+      local input = "pipe = " .. signal .. endless .. "\nla.ones(300000):sum()\n"
+      local output, status = run({"--device", "cpu", "-i"}, input)
+      assert.matches("interrupted.*> 300000.0\n", output)
+      assert.equal(0, status)
+    end
+  end)
+end)

@@ -1,0 +1,111 @@
+-- Reductions and products.
+local la = require "lunarray"
+local support = require "support"
+local holds, fails, near = support.holds, support.fails, support.near
+
+describe("reductions", function()
+  local a = la.array({{1, 5, 3}, {4, 2, 6}})
+
+  it("give Lua values with no dimension", function()
+    assert.same({21, 720, 3.5, 1, 6, 1, 6, 3.5, 6},
+                {a:sum(), a:prod(), a:mean(), a:min(), a:max(), a:argmin(), a:argmax(), a:median(),
+                 a:count()})
+    near({3.5, math.sqrt(3.5), 35 / 12}, {a:var(), a:std(), a:var({ddof = 0})})
+    assert.same({true, false, 2}, {a:gt(4):any(), a:gt(4):all(), a:gt(4):sum()})
+    assert.same({21, 21}, {(a * (1 + la.i)):sum():item()})
+  end)
+
+  it("keep a dimension at extent 1, unless told not to", function()
+    holds({{5, 7, 9}}, a:sum(1))
+    holds({{3}, {4}}, a:mean(-1))
+    holds({2, 3}, a:argmax(2, {keep = false}), "s64")
+    holds({{3}, {4}}, a:median(2))
+    holds({{4}, {4}}, a:var(2))
+    holds({{21}}, a:sum({1, 2}))
+    holds({{21}}, a:sum({keep = true}))
+    holds({84, 100, 116}, support.counting({2, 3, 4}):sum({1, 3}, {keep = false}))
+  end)
+
+  it("sum integers in 64 bits", function()
+    holds({25500}, la.constant(255, 100, "u8"):sum(1), "u64")
+    holds({-3 << 31}, la.constant(-1 << 31, 3, "s32"):sum(1), "s64")
+  end)
+
+  it("accept empty arrays", function()
+    local empty = la.zeros(0, 10)
+    holds({{0, 0, 0, 0, 0, 0, 0, 0, 0, 0}}, empty:sum(1))
+    assert.same({0, 1}, empty:sum(2).shape)
+    assert.same({0, 1, false, true}, {empty:sum(), empty:prod(), empty:any(), empty:all()})
+    fails(function() empty:max() end, "max: ")
+  end)
+
+  it("propagate NaN, unless told to skip it", function()
+    local x = la.array({1, 0 / 0, 0.125})
+    near({0 / 0, 2, 0 / 0, 0 / 0}, {x:min(), x:argmin(), x:sum(), x:median()})
+    local skip = {skip_nan = true}
+    assert.same({0.125, 3, 0.5625, 0.5625},
+                {x:min(skip), x:argmin(skip), x:mean(skip), x:median(skip)})
+  end)
+
+  it("refuse bad dimensions and options", function()
+    fails(function() a:sum(0) end, "sum: ", "0")
+    fails(function() a:sum(-3) end, "-3")
+    fails(function() a:sum({1, 1}) end, "sum: ")
+    fails(function() a:sum(1, 2) end, "options")
+    fails(function() a:sum({ddof = 0}) end, "unknown option 'ddof'")
+    fails(function() a:sum(1, {keep = 0}) end, "option 'keep'", "boolean")
+    fails(function() la.max(a, a) end, "la.maximum")
+  end)
+
+  for _, size in ipairs(support.sizes) do
+    it("are right along either dimension of " .. size, function()
+      local x = support.counting({size})
+      assert.same({size * (size + 1) / 2, (size + 1) / 2, size}, {x:sum(), x:median(), x:argmax()})
+      near(size * (size + 1) / 12, (x + 1e9):var(), 1e-9)
+      assert.same({4, 5}, {(x % 5):argmax(), (x % 5):argmin()})
+      local pair = la.concat(x, -x, 2)
+      holds({{size, -1}}, pair:max(1))
+      holds({{size}, {1}}, pair.T:copy():argmax(2))
+      support.each(size, pair:prod(2), function(i) return -i * i end)
+      x[size - 1] = 0 / 0
+      assert.equal(size - 1, x:argmin())
+    end)
+  end
+
+  it("keep f32 sums accurate along every dimension", function()
+    local ones = la.ones(2, 20000000):eval()
+    holds({{1}, {1}}, ones:mean(2))
+    holds({{1, 1}}, ones.T:mean(1))
+    ones:free()
+  end)
+
+  it("count past 2^31", function()
+    assert.equal(2147483653, la.ones((1 << 31) + 5, "u8"):count())
+    local row = support.counting({1, 524281})
+    assert.is_true(row:sum(1) == row)
+  end)
+end)
+
+describe("products", function()
+  it("multiply matrices, vectors and batches", function()
+    for _, dtype in ipairs({"f32", "f64", "c32", "s32"}) do
+      local a = la.array({{1, 2}, {3, 4}}, dtype)
+      assert.is_true(a:matmul(a) == la.array({{7, 10}, {15, 22}}))
+      assert.is_true(a.T:matmul(a) == la.array({{10, 14}, {14, 20}}))
+      assert.is_true(a:matmul(la.array({1, 1}, dtype)) == la.array({3, 7}))
+    end
+    local batch = support.counting({2, 2, 3}):matmul(la.array({{0, 1}, {1, 0}}))
+    holds({{11, 9}, {12, 10}}, batch[":, :, 3"])
+    holds({{0}}, la.zeros(1, 0):matmul(la.zeros(0, 1)))
+    fails(function() la.ones(2, 3):matmul(la.ones(2, 3)) end, "matmul: ", "2x3")
+  end)
+
+  it("give dot and norm as Lua values", function()
+    assert.equal(32, la.dot(la.array({1, 2, 3}), la.array({4, 5, 6})))
+    assert.equal(5, la.array({3, 4}):norm())
+    local z = la.array({la.i})
+    assert.same({1, 0}, {z:dot(z):item()})
+    fails(function() la.ones(2):dot(la.ones(3)) end, "dot: ")
+    fails(function() la.ones(2):norm(1) end, "Euclidean")
+  end)
+end)
