@@ -125,9 +125,11 @@ describe("the collector", function()
     local source <close> = la.ones(elements):eval()
     collectgarbage()
     local start, most, recent = total(), 0, {}
-    for round = 1, rounds do
-      recent[round % math.max(kept, 1)] = la.eval(source + 1)
-      recent[0] = kept > 0 and recent[0] or nil
+    for _ = 1, rounds do
+      table.insert(recent, la.eval(source + 1))
+      if #recent > kept then
+        table.remove(recent, 1)
+      end
       most = math.max(most, total() - start)
     end
     return most

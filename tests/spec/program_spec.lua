@@ -43,7 +43,7 @@ describe("the program", function()
       ["^lunarray: %(command line%):1: syntax error"] = {"-e", "x x"},
       ["^lunarray: %(command line%):1: add: .*stack traceback:"] = {"-e", "x = la.i + {}"},
       ["error object is a table value"] = {"-e", "error({})"},
-      ["^lunarray: mine\n$"] = {"-e", "error(setmetatable({}, {__tostring = load 'return [[mine]]'}))"},
+      ["^lunarray: 42\n$"] = {"-e", "error(setmetatable({}, {__tostring = load 'return 42'}))"},
     }) do
       local output, status = run(arguments)
       assert.matches(expected, output)

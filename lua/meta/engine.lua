@@ -1,0 +1,63 @@
+---@meta _
+-- Devices, memory and settings.
+
+---@class lunarray.Array
+local Array = {}
+
+---@class lunarray.Config
+---@field threads? integer
+---@field jit? boolean
+---@field fuse? boolean
+
+---The names of the usable devices.
+---@return string[]
+function la.devices() end
+
+---Chooses where new arrays go: "cpu", "cuda" or "cuda:n".
+---@param device string
+function la.set_device(device) end
+
+---The dtype that constructors make when none is asked for.
+---@return lunarray.Dtype
+function la.default_dtype() end
+
+---Changes the dtype that constructors make.
+---@param dtype lunarray.Dtype
+function la.set_default_dtype(dtype) end
+
+---Changes the named settings of the engine, and gives them all.
+---@param settings? lunarray.Config
+---@return lunarray.Config
+function la.config(settings) end
+
+---The bytes of elements on all devices.
+---@return {used: integer, peak: integer, cached: integer}
+function la.memory() end
+
+---Counts of the work done so far.
+---@return {kernels: integer, compiles: integer, copies: integer}
+function la.stats() end
+
+---Computes pending results now, in one pass where it can, and gives back its arguments.
+---@param ... lunarray.Value
+---@return lunarray.Array ...
+function la.eval(...) end
+Array.eval = la.eval
+
+---Waits for every device.
+function la.sync() end
+
+---Waits for every device, and gives wall-clock seconds.
+---@return number
+function la.clock() end
+
+---Ends this handle. Views and pending results keep the memory that they need.
+---@param a lunarray.Array
+function la.free(a) end
+Array.free = la.free
+
+---Calls a function, then frees the arrays that it made and did not return.
+---@param action function
+---@param ... any
+---@return any ...
+function la.scope(action, ...) end

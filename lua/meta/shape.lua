@@ -1,0 +1,92 @@
+---@meta _
+-- Views, joining and picking.
+
+---@class lunarray.Array
+local Array = {}
+
+---The same elements in another shape; one extent may be -1. A view if strides allow, else read-only.
+---@param a lunarray.Array
+---@param ... number|integer[]|{order: lunarray.Order}
+---@return lunarray.Array
+function la.reshape(a, ...) end
+Array.reshape = la.reshape
+
+---The elements as a vector. A view if strides allow, else read-only.
+---@param a lunarray.Array
+---@param options? {order: lunarray.Order}
+---@return lunarray.Array
+function la.flat(a, options) end
+Array.flat = la.flat
+
+---A view whose dimensions are the listed ones of `a`.
+---@param a lunarray.Array
+---@param ... integer|integer[]
+---@return lunarray.Array
+function la.permute(a, ...) end
+Array.permute = la.permute
+
+---A view reversed along a dimension, by default the first.
+---@param a lunarray.Array
+---@param dim? integer
+---@return lunarray.Array
+function la.flip(a, dim) end
+Array.flip = la.flip
+
+---`a.T`, or with `conjugate` `a.H`.
+---@param a lunarray.Array
+---@param conjugate? boolean
+---@return lunarray.Array
+function la.transpose(a, conjugate) end
+Array.transpose = la.transpose
+
+---Transposes square slices where they are.
+---@param a lunarray.Array
+---@param conjugate? boolean
+---@return lunarray.Array a
+function la.transpose_inplace(a, conjugate) end
+Array.transpose_inplace = la.transpose_inplace
+
+---Joins a list of arrays, or the arguments, along a last argument that is 1 by default.
+---@param a lunarray.Array|lunarray.Array[]
+---@param ... lunarray.Array|integer
+---@return lunarray.Array
+function la.concat(a, ...) end
+Array.concat = la.concat
+
+---Writes the last argument at the indices before it.
+---@param a lunarray.Array
+---@param ... any
+---@return lunarray.Array a
+function la.set(a, ...) end
+Array.set = la.set
+
+---Adds at an index; repeated positions accumulate.
+---@param a lunarray.Array
+---@param index lunarray.Array|table|string|integer
+---@param value lunarray.Value
+---@return lunarray.Array a
+function la.add_at(a, index, value) end
+Array.add_at = la.add_at
+
+---The elements whose positions along `dim` are in `indices`.
+---@param a lunarray.Array
+---@param indices lunarray.Array
+---@param dim integer
+---@return lunarray.Array
+function la.take_along(a, indices, dim) end
+Array.take_along = la.take_along
+
+---Writes the elements whose positions along `dim` are in `indices`.
+---@param a lunarray.Array
+---@param indices lunarray.Array
+---@param value lunarray.Value
+---@param dim integer
+---@return lunarray.Array a
+function la.put_along(a, indices, value, dim) end
+Array.put_along = la.put_along
+
+---The positions in `a:flat()` of the elements that are not zero.
+---@param a lunarray.Array
+---@return lunarray.Array
+function la.find(a) end
+Array.find = la.find
