@@ -9,6 +9,19 @@
 
 typedef struct lna_node lna_node;
 
+static inline int64_t lna_least(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t lna_most(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+/* a / b rounded up, for a >= 0 and b > 0. */
+static inline int64_t lna_parts(int64_t a, int64_t b) {
+    return (a + b - 1) / b;
+}
+
 /* ---- Intrusive circular lists ---- */
 
 typedef struct lna_link {
@@ -51,7 +64,8 @@ typedef struct {
     lna_link age;     /* in the pool */
 } lna_buffer;
 
-enum { LNA_SIZE_CLASSES = 8 * 64, LNA_RECORD_CLASSES = 16, LNA_MAX_DEVICES = LNA_CUDA + 16 };
+enum { LNA_SIZE_CLASSES = 8 * 64, LNA_RECORD_CLASSES = 16 };
+enum { LNA_MAX_GPUS = 16, LNA_MAX_DEVICES = LNA_CUDA + LNA_MAX_GPUS };
 
 typedef struct {
     lna_backend *backend;
@@ -64,6 +78,8 @@ void lna_pool_free(lna_context *ctx, lna_pool *pool);
 /* `device` must be open. */
 lna_buffer *lna_buffer_new(lna_context *ctx, lna_device device, int64_t bytes);
 void lna_buffer_release(lna_context *ctx, lna_buffer *buffer);
+/* Fails with LNA_NO_MEMORY, saying how full the device is. */
+lna_status lna_no_room(lna_context *ctx, lna_device device, int64_t bytes);
 
 /* Small host records, recycled because the collector frees them in bursts. */
 void *lna_record_new(lna_context *ctx, size_t bytes);
@@ -71,6 +87,13 @@ void lna_record_free(lna_context *ctx, void *record, size_t bytes);
 void lna_records_close(lna_context *ctx);
 
 /* ---- Contexts (context.c, device.c) ---- */
+
+/* Totals over the graph nodes that carry `stamp`, and so a bound for each one's graph. */
+typedef struct {
+    uint64_t stamp;
+    int nodes, operands;
+    int64_t pinned, largest; /* bytes of all the buffers read, and of the largest */
+} lna_graph_totals;
 
 struct lna_context {
     lna_shared shared;
@@ -85,7 +108,7 @@ struct lna_context {
 
     const lna_module *cuda;
     int gpus; /* -1 until first needed */
-    char no_gpu_cause[400];
+    char no_gpu_cause[sizeof((lna_shared *)0)->message];
 
     uint64_t serial; /* numbers handles, nodes and graph walks */
     uint64_t random_key, random_counter;
@@ -93,6 +116,7 @@ struct lna_context {
     lna_link regions;    /* memory that pointers may name */
     lna_link reductions; /* pending ones, oldest first */
     lna_link orphans;    /* large buffers that only pending results still need */
+    lna_graph_totals survey;
     lna_program *program;
 };
 
@@ -100,11 +124,20 @@ struct lna_context {
 #define LNA_FAIL(ctx, status, ...) (lna_report(&(ctx)->shared, status, __VA_ARGS__), (status))
 #define LNA_FAIL_NULL(ctx, status, ...) (lna_report(&(ctx)->shared, status, __VA_ARGS__), NULL)
 
+/* Returns the status of a call that fails. */
+#define LNA_TRY(call)                                                                              \
+    do {                                                                                           \
+        lna_status tried = (call);                                                                 \
+        if (tried)                                                                                 \
+            return tried;                                                                          \
+    } while (0)
+
 /* The status to pass on after a call gave NULL. */
 static inline lna_status lna_failure(const lna_context *ctx) {
     return ctx->shared.status ? ctx->shared.status : LNA_INVALID;
 }
 
+lna_status lna_check_dtype(lna_context *ctx, lna_dtype dtype);
 /* Checks `device`, replaces LNA_DEFAULT_DEVICE, and opens it. */
 lna_status lna_use_device(lna_context *ctx, lna_device *device);
 /* Checks `options`, and fills in the defaults. */
@@ -137,19 +170,26 @@ lna_text lna_shape_text(int rank, const int64_t *dims);
 
 /* Checks the rank, the extents and their product. */
 lna_status lna_check_shape(lna_context *ctx, int rank, const int64_t *dims);
-/* Turns a dimension as users count it into an axis from 0. It may lie beyond the rank. */
+/* Turn a dimension as users count it into an axis from 0. The second allows one past the rank. */
 lna_status lna_check_dim(lna_context *ctx, int rank, int64_t dim, int *axis);
+lna_status lna_check_any_dim(lna_context *ctx, int rank, int64_t dim, int *axis);
 int64_t lna_product(int rank, const int64_t *dims);
 /* Widens `shape` so that `dims` broadcasts to it. Gives false if they do not go together. */
 bool lna_broadcast(lna_shape *shape, int rank, const int64_t *dims);
 /* Equal but for trailing extents of 1. */
 bool lna_same_dims(const lna_layout *a, const lna_layout *b);
+/* The same, and the same position at every point. */
+bool lna_same_layout(const lna_layout *a, const lna_layout *b);
 void lna_dense_strides(int rank, const int64_t *dims, lna_order order, int64_t *strides);
 bool lna_is_dense(const lna_layout *layout, lna_order order);
 /* The order nearest to the strides; LNA_DEFAULT_ORDER if fewer than two extents exceed 1. */
 lna_order lna_stride_order(const lna_layout *layout);
+/* The axes with extents above 1, by rising size of stride. Gives how many there are. */
+int lna_sort_axes(const lna_layout *layout, int *axes);
 /* The least and the greatest position of a layout that is not empty. */
 void lna_span(const lna_layout *layout, int64_t *low, int64_t *high);
+/* Whether all positions are from `first` to before `end`, for strides that are not trusted. */
+bool lna_lies_within(const lna_layout *layout, int64_t first, int64_t end);
 
 static inline int64_t lna_extent(const lna_layout *layout, int axis) {
     return axis < layout->rank ? layout->dims[axis] : 1;
@@ -178,7 +218,7 @@ struct lna_array {
     lna_storage *storage;
     lna_dtype dtype;
     lna_order order;
-    bool is_view, is_number;
+    bool is_view, is_number, is_kept;
     const char *read_only; /* what the array is, if it may not be written */
     int64_t elements;
     lna_layout layout;
@@ -196,19 +236,45 @@ lna_array *lna_view(lna_context *ctx, const lna_array *a, const lna_layout *layo
 /* Makes `a` read-only; `what` describes it in the error. Passes NULL on. */
 lna_array *lna_protect(lna_array *a, const char *what);
 
+/* Gives up a storage's claim on its buffer, which pending results may still read. */
+void lna_storage_drop(lna_context *ctx, lna_storage *storage);
+lna_status lna_check_writable(lna_context *ctx, const lna_array *a);
+/* Whether the elements fill memory from the first onwards, in any order of dimensions. */
+bool lna_is_linear(const lna_array *a);
+/* lna_scope_end for a function that gives a status. */
+lna_status lna_scope_status(lna_context *ctx, lna_scope scope, lna_status status);
+
+static inline lna_options lna_options_of(const lna_array *a) {
+    return (lna_options){a->dtype, a->order, a->storage->device};
+}
+
 /* The first element of an array that has its buffer, in its device's memory. */
 static inline char *lna_data(const lna_array *a) {
     return a->storage->buffer->data + a->layout.offset * lna_dtypes[a->dtype].size;
 }
+
+/* ---- Views (view.c) ---- */
+
+/* A layout with room for any rank. lna_plan_init starts it as a copy of `from`. */
+typedef struct {
+    lna_layout layout;
+    int64_t dims[LNA_MAX_RANK], strides[LNA_MAX_RANK];
+} lna_plan;
+lna_layout *lna_plan_init(lna_plan *plan, const lna_layout *from);
+/* Adds trailing extents of 1 up to `rank`. */
+void lna_pad_rank(lna_layout *layout, int rank);
 
 /* ---- Moving elements (transfer.c, pointer.c) ---- */
 
 /* A computed handle with a's values, to be read through lna_data: `a` again if it is dense and as
  * `options` says, else a copy. Fields left zero are taken from `a`. */
 lna_array *lna_as_dense(lna_context *ctx, const lna_array *a, lna_options options);
-/* Copies from memory that lies on `device`, and checks bounds that start `before` bytes early. */
+/* Copies bytes between the host and an open device, which may be the CPU. */
+lna_status lna_transfer(lna_context *ctx, lna_device device, lna_direction direction, void *to,
+                        const void *from, int64_t bytes);
+/* lna_from_memory, from memory on `device` that also has `before` bytes ahead of source.data. */
 lna_array *lna_import(lna_context *ctx, lna_source source, lna_device device, int64_t before,
-                      const lna_shape *shape, lna_options options);
+                      int rank, const int64_t *dims, lna_options options);
 void lna_region_free(struct lna_region *region);
 void lna_regions_close(lna_context *ctx);
 
@@ -221,6 +287,12 @@ uint64_t lna_highest(lna_dtype dtype);
 /* Gives whether `number` is an integer or a whole float in s64's range, and which. */
 bool lna_as_integer(lna_value number, int64_t *integer);
 double lna_as_real(lna_value number);
+/* Whether b8 or an integer type holds `integer`; u64 holds the bits of any. */
+bool lna_fits(lna_dtype dtype, int64_t integer);
+/* The dtype that holds every number of a kind. */
+lna_dtype lna_number_dtype(lna_value_kind kind);
+/* Marks a computed rank-0 array on the CPU as one of lna_number's. Passes NULL on. */
+lna_array *lna_as_number(lna_array *a);
 
 static inline lna_kind lna_kind_of(lna_dtype dtype) {
     return lna_dtypes[dtype].kind;
@@ -233,6 +305,12 @@ static inline bool lna_is_floating(lna_dtype dtype) {
 /* The type in which `dtype` meets a float: itself, or f32 up to 16 bits, or f64. */
 static inline lna_dtype lna_floating(lna_dtype dtype) {
     return lna_is_floating(dtype) ? dtype : lna_dtypes[dtype].size <= 2 ? LNA_F32 : LNA_F64;
+}
+
+/* A number as an operand of `dtype`: unlike one that is written, an integer may round. */
+static inline lna_value lna_adopt(lna_value number, lna_dtype dtype) {
+    bool rounds = number.kind == LNA_VALUE_INTEGER && lna_is_floating(dtype);
+    return rounds ? lna_real((double)number.as.integer) : number;
 }
 
 /* The type that computes for `dtype`. */

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+enum { LNA_MAX_THREADS = 1024 };
+
 /* The cores that this process may use. */
 int lna_core_count(void);
 

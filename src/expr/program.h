@@ -4,7 +4,8 @@
  * then the outputs take theirs. The space is never empty and has rank 1 or more.
  *
  * The structure of a program (rank, `reduced`, instructions, outputs and the counts) is apart from
- * its arguments (dims, operands, scalars). Unused fields are zero, so structures compare bytewise. */
+ * its arguments (dims, operands, scalars). Unused fields are zero, so structures compare bytewise.
+ */
 #ifndef LNA_PROGRAM_H
 #define LNA_PROGRAM_H
 

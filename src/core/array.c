@@ -1,0 +1,149 @@
+/* The lives of handles and storages. */
+#include "core/core.h"
+#include "expr/graph.h"
+
+static size_t handle_bytes(int rank) {
+    return sizeof(lna_array) + 2 * (size_t)rank * sizeof(int64_t);
+}
+
+/* Leaves the strides to the caller. */
+static lna_array *new_handle(lna_context *ctx, lna_storage *storage, int rank, const int64_t *dims,
+                             lna_dtype dtype) {
+    lna_array *a = lna_record_new(ctx, handle_bytes(rank));
+    if (!a)
+        return NULL;
+    *a = (lna_array){.ctx = ctx, .serial = ++ctx->serial, .storage = storage, .dtype = dtype};
+    a->layout = (lna_layout){rank, 0, a->extents, a->extents + rank};
+    a->elements = 1;
+    for (int d = 0; d < rank; d++)
+        a->elements *= a->extents[d] = dims[d];
+    lna_link_append(&ctx->arrays, &a->link);
+    return a;
+}
+
+/* A handle on a storage that has nothing yet. */
+static lna_array *new_owner(lna_context *ctx, int rank, const int64_t *dims, lna_options options) {
+    lna_storage *storage = lna_record_new(ctx, sizeof *storage);
+    if (!storage)
+        return NULL;
+    lna_array *a = new_handle(ctx, storage, rank, dims, options.dtype);
+    if (!a) {
+        lna_record_free(ctx, storage, sizeof *storage);
+        return NULL;
+    }
+    *storage = (lna_storage){.references = 1, .device = options.device, .elements = a->elements};
+    a->order = options.order;
+    lna_dense_strides(rank, dims, options.order, a->layout.strides);
+    return a;
+}
+
+lna_array *lna_dense(lna_context *ctx, int rank, const int64_t *dims, lna_options options) {
+    lna_array *a = new_owner(ctx, rank, dims, options);
+    if (!a)
+        return NULL;
+    int64_t bytes = a->elements * lna_dtypes[a->dtype].size;
+    a->storage->buffer = lna_buffer_new(ctx, options.device, bytes);
+    if (a->storage->buffer)
+        return a;
+    lna_free(a);
+    return NULL;
+}
+
+lna_array *lna_empty(lna_context *ctx, int rank, const int64_t *dims, lna_options options) {
+    if (lna_check_shape(ctx, rank, dims) || lna_use_options(ctx, &options))
+        return NULL;
+    return lna_dense(ctx, rank, dims, options);
+}
+
+lna_array *lna_deferred(lna_context *ctx, lna_node *node) {
+    lna_options options = {node->dtype, node->order, node->device};
+    lna_array *a = new_owner(ctx, node->layout.rank, node->layout.dims, options);
+    if (a)
+        a->storage->pending = lna_node_retain(node);
+    return a;
+}
+
+lna_array *lna_view(lna_context *ctx, const lna_array *a, const lna_layout *layout) {
+    lna_array *view = new_handle(ctx, a->storage, layout->rank, layout->dims, a->dtype);
+    if (!view)
+        return NULL;
+    a->storage->references++;
+    view->is_view = true;
+    view->read_only = a->read_only;
+    view->layout.offset = view->elements ? layout->offset : a->layout.offset;
+    for (int d = 0; d < layout->rank; d++)
+        view->layout.strides[d] = layout->strides[d];
+    lna_order order = lna_stride_order(layout);
+    view->order = order ? order : a->order;
+    return view;
+}
+
+lna_array *lna_protect(lna_array *a, const char *what) {
+    if (a)
+        a->read_only = what;
+    return a;
+}
+
+lna_status lna_check_writable(lna_context *ctx, const lna_array *a) {
+    if (!a)
+        return lna_failure(ctx);
+    if (a->read_only)
+        return LNA_FAIL(ctx, LNA_INVALID,
+                        "cannot write to %s, which is read-only; write to its :copy() instead",
+                        a->read_only);
+    return LNA_OK;
+}
+
+void lna_storage_drop(lna_context *ctx, lna_storage *storage) {
+    if (storage->pending)
+        lna_node_release(ctx, storage->pending);
+    if (storage->buffer && storage->buffer->references > 1)
+        lna_policy_orphan(ctx, storage->buffer);
+    lna_buffer_release(ctx, storage->buffer);
+    storage->pending = NULL;
+    storage->buffer = NULL;
+}
+
+void lna_free(lna_array *a) {
+    if (!a)
+        return;
+    lna_context *ctx = a->ctx;
+    lna_storage *storage = a->storage;
+    if (--storage->references == 0) {
+        if (storage->exposed)
+            lna_region_free(storage->exposed);
+        lna_storage_drop(ctx, storage);
+        lna_record_free(ctx, storage, sizeof *storage);
+    }
+    lna_link_remove(&a->link);
+    lna_record_free(ctx, a, handle_bytes(a->layout.rank));
+}
+
+lna_scope lna_scope_begin(const lna_context *ctx) {
+    return ctx->serial;
+}
+
+void lna_scope_keep(lna_array *a, lna_scope scope) {
+    if (a && a->serial > scope)
+        a->is_kept = true;
+}
+
+lna_array *lna_scope_end(lna_context *ctx, lna_scope scope, lna_array *result) {
+    lna_scope_keep(result, scope);
+    for (lna_link *link = ctx->arrays.previous; link != &ctx->arrays;) {
+        lna_array *a = LNA_OWNER(link, lna_array, link);
+        if (a->serial <= scope)
+            break;
+        link = link->previous;
+        if (a->is_kept)
+            a->is_kept = false;
+        else
+            lna_free(a);
+    }
+    return result;
+}
+
+lna_status lna_scope_status(lna_context *ctx, lna_scope scope, lna_status status) {
+    lna_scope_end(ctx, scope, NULL);
+    return status;
+}

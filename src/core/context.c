@@ -1,0 +1,98 @@
+/* Opening, closing and configuring a context. */
+#include <stdlib.h>
+
+#include "core/core.h"
+#include "core/process.h"
+
+lna_context *lna_open(void) {
+    lna_context *ctx = calloc(1, sizeof *ctx);
+    if (!ctx)
+        return NULL;
+    ctx->shared.config = (lna_config){.threads = lna_core_count(), .fuse = true};
+    ctx->default_dtype = LNA_F32;
+    ctx->gpus = -1;
+    ctx->survey.stamp = ++ctx->serial;
+    lna_link_init(&ctx->arrays);
+    lna_link_init(&ctx->regions);
+    lna_link_init(&ctx->reductions);
+    lna_link_init(&ctx->orphans);
+    ctx->program = malloc(sizeof *ctx->program);
+    if (!ctx->program || lna_use_device(ctx, &(lna_device){LNA_CPU})) {
+        lna_close(ctx);
+        return NULL;
+    }
+    return ctx;
+}
+
+void lna_close(lna_context *ctx) {
+    if (!ctx)
+        return;
+    while (!lna_link_alone(&ctx->arrays))
+        lna_free(LNA_OWNER(ctx->arrays.previous, lna_array, link));
+    lna_regions_close(ctx);
+    for (lna_device device = LNA_CPU; device < LNA_MAX_DEVICES; device++)
+        if (ctx->pools[device])
+            lna_pool_free(ctx, ctx->pools[device]);
+    lna_records_close(ctx);
+    free(ctx->program);
+    free(ctx);
+}
+
+lna_status lna_last_status(const lna_context *ctx) {
+    return ctx->shared.status;
+}
+
+const char *lna_last_error(const lna_context *ctx) {
+    return ctx->shared.message;
+}
+
+lna_config lna_get_config(const lna_context *ctx) {
+    return ctx->shared.config;
+}
+
+lna_status lna_set_config(lna_context *ctx, lna_config config) {
+    if (config.threads < 1 || config.threads > LNA_MAX_THREADS)
+        return LNA_FAIL(ctx, LNA_INVALID, "threads must be from 1 to %d, not %d", LNA_MAX_THREADS,
+                        config.threads);
+    ctx->shared.config = config;
+    return LNA_OK;
+}
+
+lna_memory lna_get_memory(const lna_context *ctx) {
+    return ctx->memory;
+}
+
+lna_stats lna_get_stats(const lna_context *ctx) {
+    return ctx->shared.stats;
+}
+
+void lna_interrupt(lna_context *ctx, bool set) {
+    ctx->shared.interrupted = set;
+}
+
+lna_status lna_check_dtype(lna_context *ctx, lna_dtype dtype) {
+    if (dtype < LNA_B8 || dtype >= LNA_DTYPE_END)
+        return LNA_FAIL(ctx, LNA_INVALID, "%d is not a dtype", (int)dtype);
+    return LNA_OK;
+}
+
+lna_dtype lna_get_default_dtype(const lna_context *ctx) {
+    return ctx->default_dtype;
+}
+
+lna_status lna_set_default_dtype(lna_context *ctx, lna_dtype dtype) {
+    LNA_TRY(lna_check_dtype(ctx, dtype));
+    ctx->default_dtype = dtype;
+    return LNA_OK;
+}
+
+lna_status lna_use_options(lna_context *ctx, lna_options *options) {
+    if (!options->dtype)
+        options->dtype = ctx->default_dtype;
+    if (!options->order)
+        options->order = LNA_ORDER_F;
+    if (options->order != LNA_ORDER_F && options->order != LNA_ORDER_C)
+        return LNA_FAIL(ctx, LNA_INVALID, "%d is not an order", (int)options->order);
+    LNA_TRY(lna_check_dtype(ctx, options->dtype));
+    return lna_use_device(ctx, &options->device);
+}

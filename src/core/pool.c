@@ -1,0 +1,184 @@
+/* Recycling memory: element buffers for every device, and small host records. */
+#include <stdlib.h>
+
+#include "core/core.h"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(address, bytes) ((void)(address), (void)(bytes))
+#define ASAN_UNPOISON_MEMORY_REGION(address, bytes) ((void)(address), (void)(bytes))
+#endif
+
+/* How far cached buffers may lift the footprint above the most that was ever in use. */
+enum { CACHE_SLACK = 32 << 20 };
+enum { RECORD_GRAIN = 32, MAX_SPARE_RECORDS = 1 << 14 };
+
+/* Classes are 64 bytes apart up to 1 KiB, and then eight to a doubling. */
+static int class_of(int64_t bytes) {
+    uint64_t last = (uint64_t)lna_most(bytes, 1) - 1;
+    int shift = 60 - __builtin_clzll(last | 512);
+    return 8 * (shift - 6) + (int)(last >> shift);
+}
+
+static int64_t class_bytes(int size_class) {
+    int shift = size_class < 8 ? 6 : size_class / 8 + 5;
+    return (int64_t)(size_class - 8 * (shift - 6) + 1) << shift;
+}
+
+/* Tells AddressSanitizer how much of a buffer may be touched. */
+static void permit(const lna_buffer *buffer, int64_t bytes) {
+    if (buffer->device != LNA_CPU)
+        return;
+    ASAN_POISON_MEMORY_REGION(buffer->data, (size_t)class_bytes(buffer->size_class));
+    ASAN_UNPOISON_MEMORY_REGION(buffer->data, (size_t)bytes);
+}
+
+static void account(lna_memory *memory, int64_t used, int64_t cached) {
+    memory->used += used;
+    memory->cached += cached;
+    memory->peak = lna_most(memory->peak, memory->used);
+}
+
+static void count(lna_context *ctx, lna_pool *pool, int64_t used, int64_t cached) {
+    account(&pool->memory, used, cached);
+    account(&ctx->memory, used, cached);
+}
+
+static void take(lna_context *ctx, lna_pool *pool, lna_buffer *buffer) {
+    lna_link_remove(&buffer->link);
+    lna_link_remove(&buffer->age);
+    count(ctx, pool, 0, -class_bytes(buffer->size_class));
+}
+
+/* Gives the device back its oldest buffers, until at most `keep` bytes are cached. */
+static void trim(lna_context *ctx, lna_pool *pool, int64_t keep) {
+    while (pool->memory.cached > lna_most(keep, 0)) {
+        lna_buffer *buffer = LNA_OWNER(pool->by_age.next, lna_buffer, age);
+        int64_t bytes = class_bytes(buffer->size_class);
+        take(ctx, pool, buffer);
+        permit(buffer, bytes);
+        pool->backend->release(pool->backend, buffer->data, (size_t)bytes);
+        lna_record_free(ctx, buffer, sizeof *buffer);
+    }
+}
+
+lna_pool *lna_pool_new(lna_backend *backend) {
+    lna_pool *pool = calloc(1, sizeof *pool);
+    if (!pool)
+        return NULL;
+    pool->backend = backend;
+    lna_link_init(&pool->by_age);
+    for (int i = 0; i < LNA_SIZE_CLASSES; i++)
+        lna_link_init(&pool->by_class[i]);
+    return pool;
+}
+
+void lna_pool_free(lna_context *ctx, lna_pool *pool) {
+    trim(ctx, pool, 0);
+    pool->backend->close(pool->backend);
+    free(pool);
+}
+
+lna_status lna_no_room(lna_context *ctx, lna_device device, int64_t bytes) {
+    const lna_pool *pool = ctx->pools[device];
+    return LNA_FAIL(ctx, LNA_NO_MEMORY,
+                    "out of memory on %s: %lld bytes are needed, and %lld of %lld are in use",
+                    lna_device_name(device), (long long)bytes, (long long)pool->memory.used,
+                    (long long)pool->backend->capacity);
+}
+
+/* The check on capacity matters on the CPU, where the kernel grants more than it has and later
+ * kills the process. */
+static lna_status allocate(lna_context *ctx, lna_device device, int64_t bytes, void **data) {
+    lna_pool *pool = ctx->pools[device];
+    lna_backend *backend = pool->backend;
+    if (bytes > backend->capacity - pool->memory.used)
+        return lna_no_room(ctx, device, bytes);
+    int64_t footprint = lna_least(pool->memory.peak + CACHE_SLACK, backend->capacity);
+    trim(ctx, pool, footprint - pool->memory.used - bytes);
+    lna_status status = backend->allocate(backend, (size_t)bytes, data);
+    if (status == LNA_NO_MEMORY) {
+        trim(ctx, pool, 0);
+        status = backend->allocate(backend, (size_t)bytes, data);
+    }
+    return status == LNA_NO_MEMORY ? lna_no_room(ctx, device, bytes) : status;
+}
+
+static lna_buffer *fresh_buffer(lna_context *ctx, lna_device device, int size_class) {
+    lna_buffer *buffer = lna_record_new(ctx, sizeof *buffer);
+    void *data = NULL;
+    if (!buffer)
+        return NULL;
+    if (allocate(ctx, device, class_bytes(size_class), &data)) {
+        lna_record_free(ctx, buffer, sizeof *buffer);
+        return NULL;
+    }
+    *buffer = (lna_buffer){.data = data, .size_class = size_class, .device = device};
+    lna_link_init(&buffer->readers);
+    lna_link_init(&buffer->link);
+    return buffer;
+}
+
+lna_buffer *lna_buffer_new(lna_context *ctx, lna_device device, int64_t bytes) {
+    lna_pool *pool = ctx->pools[device];
+    int size_class = class_of(bytes);
+    lna_link *spare = &pool->by_class[size_class];
+    lna_buffer *buffer;
+    if (!lna_link_alone(spare)) {
+        buffer = LNA_OWNER(spare->previous, lna_buffer, link); /* the warmest */
+        take(ctx, pool, buffer);
+    } else if (!(buffer = fresh_buffer(ctx, device, size_class))) {
+        return NULL;
+    }
+    buffer->bytes = bytes;
+    buffer->references = 1;
+    permit(buffer, bytes);
+    count(ctx, pool, class_bytes(size_class), 0);
+    return buffer;
+}
+
+void lna_buffer_release(lna_context *ctx, lna_buffer *buffer) {
+    if (!buffer || --buffer->references)
+        return;
+    lna_pool *pool = ctx->pools[buffer->device];
+    int64_t bytes = class_bytes(buffer->size_class);
+    permit(buffer, 0);
+    lna_link_remove(&buffer->link);
+    lna_link_append(&pool->by_class[buffer->size_class], &buffer->link);
+    lna_link_append(&pool->by_age, &buffer->age);
+    count(ctx, pool, -bytes, bytes);
+    if (pool->memory.cached > pool->backend->capacity / 8)
+        trim(ctx, pool, pool->backend->capacity / 8);
+}
+
+void *lna_record_new(lna_context *ctx, size_t bytes) {
+    size_t size_class = (bytes - 1) / RECORD_GRAIN;
+    void **record = size_class < LNA_RECORD_CLASSES ? ctx->records[size_class].first : NULL;
+    if (record) {
+        ASAN_UNPOISON_MEMORY_REGION(record, bytes);
+        ctx->records[size_class].first = *record;
+        ctx->records[size_class].count--;
+        return record;
+    }
+    record = malloc((size_class + 1) * RECORD_GRAIN);
+    return record ? record : LNA_FAIL_NULL(ctx, LNA_NO_MEMORY, "out of memory");
+}
+
+void lna_record_free(lna_context *ctx, void *record, size_t bytes) {
+    size_t size_class = (bytes - 1) / RECORD_GRAIN;
+    if (size_class >= LNA_RECORD_CLASSES || ctx->records[size_class].count >= MAX_SPARE_RECORDS) {
+        free(record);
+        return;
+    }
+    *(void **)record = ctx->records[size_class].first;
+    ctx->records[size_class].first = record;
+    ctx->records[size_class].count++;
+    ASAN_POISON_MEMORY_REGION((void **)record + 1, bytes - sizeof(void *));
+}
+
+void lna_records_close(lna_context *ctx) {
+    for (size_t i = 0; i < LNA_RECORD_CLASSES; i++)
+        while (ctx->records[i].first)
+            free(lna_record_new(ctx, (i + 1) * RECORD_GRAIN));
+}

@@ -1,0 +1,166 @@
+/* What must be process-wide: the worker threads and libraries loaded on first use.
+ *
+ * Workers spin briefly after a job and then sleep, and a caller never waits for one to wake. So a
+ * run of short kernels pays no wake-ups, and BLAS's own threads soon have the cores back. */
+#include "core/process.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+enum { SPIN_NANOSECONDS = 200000 };
+
+typedef struct {
+    lna_task *task;
+    void *argument;
+    int threads;
+} job;
+
+/* Each thread starts on its own share, which keeps its data in its cache from job to job. */
+typedef struct {
+    _Alignas(128) _Atomic int64_t next;
+    int64_t end;
+} share;
+
+static share shares[LNA_MAX_THREADS];
+
+static struct {
+    atomic_bool taken;
+    int workers; /* belongs to whoever holds `taken` */
+    pthread_mutex_t lock;
+    pthread_cond_t wake;
+    _Alignas(128) _Atomic(const job *) current;
+    atomic_uint posted;
+    atomic_int inside, asleep;
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
+
+int lna_core_count(void) {
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
+}
+
+static int64_t nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static void work(const job *current, int thread) {
+    for (int i = 0; i < current->threads; i++) {
+        share *from = &shares[(thread + i) % current->threads];
+        for (int64_t index; (index = from->next++) < from->end;)
+            current->task(current->argument, thread, index);
+    }
+}
+
+static void wait_for_job(unsigned seen) {
+    int64_t start = nanoseconds();
+    for (unsigned spins = 1; nanoseconds() - start < SPIN_NANOSECONDS; spins++) {
+        if (pool.posted != seen)
+            return;
+        if (spins % 64 == 0)
+            sched_yield();
+    }
+    pthread_mutex_lock(&pool.lock);
+    pool.asleep++;
+    while (pool.posted == seen)
+        pthread_cond_wait(&pool.wake, &pool.lock);
+    pool.asleep--;
+    pthread_mutex_unlock(&pool.lock);
+}
+
+static void *serve(void *own_share) {
+    int thread = (int)((share *)own_share - shares);
+    for (;;) {
+        unsigned seen = pool.posted;
+        pool.inside++;
+        const job *current = pool.current;
+        if (current && thread < current->threads)
+            work(current, thread);
+        pool.inside--;
+        wait_for_job(seen);
+    }
+    return NULL;
+}
+
+/* A child of fork has none of the workers, and starts its own. */
+static void forget_workers(void) {
+    memset(&pool, 0, sizeof pool);
+    pthread_mutex_init(&pool.lock, NULL);
+    pthread_cond_init(&pool.wake, NULL);
+}
+
+static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, forget_workers);
+}
+
+/* Workers block every signal, which are the host's. Others steal the share of one that fails. */
+static void hire(int workers) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_forks);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    for (pthread_t id; pool.workers < workers; pool.workers++) {
+        if (pthread_create(&id, NULL, serve, &shares[pool.workers + 1]))
+            break;
+        pthread_detach(id);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void post(const job *next) {
+    pool.current = next;
+    pool.posted++;
+    if (pool.asleep) {
+        pthread_mutex_lock(&pool.lock);
+        pthread_cond_broadcast(&pool.wake);
+        pthread_mutex_unlock(&pool.lock);
+    }
+}
+
+void lna_parallel(int threads, int64_t count, lna_task *task, void *argument) {
+    threads = count < threads ? (int)count : threads;
+    if (threads <= 1 || atomic_exchange(&pool.taken, true)) {
+        for (int64_t index = 0; index < count; index++)
+            task(argument, 0, index);
+        return;
+    }
+    if (pool.workers < threads - 1)
+        hire(threads - 1);
+    int64_t start = 0;
+    for (int i = 0; i < threads; i++) {
+        atomic_store_explicit(&shares[i].next, start, memory_order_relaxed);
+        shares[i].end = start += count / threads + (i < count % threads);
+    }
+    job next = {task, argument, threads};
+    post(&next);
+    work(&next, 0);
+    pool.current = NULL;
+    for (unsigned spins = 1; pool.inside; spins++)
+        if (spins % 4096 == 0)
+            sched_yield();
+    pool.taken = false;
+}
+
+void *lna_load_library(const char *name) {
+    return dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+}
+
+/* Asks the loader, which remembers the folder even if the process has since changed its own. */
+void *lna_load_module(const char *name) {
+    Dl_info info;
+    void *self = NULL;
+    char folder[PATH_MAX], path[PATH_MAX + NAME_MAX];
+    if (!dladdr1(&pool, &info, &self, RTLD_DL_LINKMAP) || dlinfo(self, RTLD_DI_ORIGIN, folder))
+        return NULL;
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return lna_load_library(path);
+}

@@ -1,0 +1,145 @@
+/* Arithmetic on shapes and strides. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/core.h"
+
+/* Leaves room to count bytes, and to round them up, in 64 bits. */
+#define MAX_ELEMENTS (1LL << 58)
+
+lna_text lna_shape_text(int rank, const int64_t *dims) {
+    lna_text out = {"()"};
+    size_t length = 0;
+    for (int d = 0; d < rank && length < sizeof out.text; d++)
+        length += (size_t)snprintf(out.text + length, sizeof out.text - length, "%s%lld",
+                                   d ? "x" : "", (long long)dims[d]);
+    return out;
+}
+
+lna_status lna_check_shape(lna_context *ctx, int rank, const int64_t *dims) {
+    if (rank < 0 || rank > LNA_MAX_RANK)
+        return LNA_FAIL(ctx, LNA_INVALID, "rank %d is outside the limits of 0 to %d", rank,
+                        LNA_MAX_RANK);
+    int64_t product = 1; /* of an empty shape too, since its strides are such products */
+    for (int d = 0; d < rank; d++) {
+        if (dims[d] < 0)
+            return LNA_FAIL(ctx, LNA_INVALID, "shape %s has a negative extent",
+                            lna_shape_text(rank, dims).text);
+        if (__builtin_mul_overflow(product, lna_most(dims[d], 1), &product) ||
+            product > MAX_ELEMENTS)
+            return LNA_FAIL(ctx, LNA_INVALID, "shape %s is too large (over 2^58 elements)",
+                            lna_shape_text(rank, dims).text);
+    }
+    return LNA_OK;
+}
+
+lna_status lna_check_dim(lna_context *ctx, int rank, int64_t dim, int *axis) {
+    if (dim == 0 || dim < -rank || dim > rank)
+        return LNA_FAIL(ctx, LNA_INVALID, "dimension %lld is out of range for rank %d%s",
+                        (long long)dim, rank, dim ? "" : " (dimensions count from 1)");
+    *axis = (int)(dim > 0 ? dim - 1 : dim + rank);
+    return LNA_OK;
+}
+
+lna_status lna_check_any_dim(lna_context *ctx, int rank, int64_t dim, int *axis) {
+    return lna_check_dim(ctx, dim > rank && dim <= LNA_MAX_RANK ? (int)dim : rank, dim, axis);
+}
+
+int64_t lna_product(int rank, const int64_t *dims) {
+    int64_t product = 1;
+    for (int d = 0; d < rank; d++)
+        product *= dims[d];
+    return product;
+}
+
+bool lna_broadcast(lna_shape *shape, int rank, const int64_t *dims) {
+    for (int d = 0; d < rank; d++) {
+        if (d >= shape->rank || shape->dims[d] == 1)
+            shape->dims[d] = dims[d];
+        else if (dims[d] != 1 && dims[d] != shape->dims[d])
+            return false;
+    }
+    shape->rank = rank > shape->rank ? rank : shape->rank;
+    return true;
+}
+
+bool lna_same_dims(const lna_layout *a, const lna_layout *b) {
+    for (int d = 0; d < a->rank || d < b->rank; d++)
+        if (lna_extent(a, d) != lna_extent(b, d))
+            return false;
+    return true;
+}
+
+bool lna_same_layout(const lna_layout *a, const lna_layout *b) {
+    if (a->offset != b->offset || !lna_same_dims(a, b))
+        return false;
+    for (int d = 0; d < a->rank; d++)
+        if (lna_step(a, d) != lna_step(b, d))
+            return false;
+    return true;
+}
+
+void lna_dense_strides(int rank, const int64_t *dims, lna_order order, int64_t *strides) {
+    int64_t stride = 1;
+    for (int i = 0; i < rank; i++) {
+        int d = order == LNA_ORDER_C ? rank - 1 - i : i;
+        strides[d] = stride;
+        stride *= lna_most(dims[d], 1);
+    }
+}
+
+bool lna_is_dense(const lna_layout *layout, lna_order order) {
+    bool dense = true;
+    int64_t stride = 1;
+    for (int i = 0; i < layout->rank; i++) {
+        int d = order == LNA_ORDER_C ? layout->rank - 1 - i : i;
+        dense &= layout->dims[d] == 1 || layout->strides[d] == stride;
+        stride *= layout->dims[d];
+    }
+    return dense || stride == 0;
+}
+
+lna_order lna_stride_order(const lna_layout *layout) {
+    int first = -1, last = -1;
+    for (int d = 0; d < layout->rank; d++) {
+        if (layout->dims[d] > 1 && layout->strides[d] != 0) {
+            first = first < 0 ? d : first;
+            last = d;
+        }
+    }
+    if (first == last)
+        return LNA_DEFAULT_ORDER;
+    return llabs(layout->strides[first]) > llabs(layout->strides[last]) ? LNA_ORDER_C : LNA_ORDER_F;
+}
+
+int lna_sort_axes(const lna_layout *layout, int *axes) {
+    int count = 0;
+    for (int d = 0; d < layout->rank; d++) {
+        if (layout->dims[d] <= 1)
+            continue;
+        int at = count++;
+        for (; at && llabs(layout->strides[axes[at - 1]]) > llabs(layout->strides[d]); at--)
+            axes[at] = axes[at - 1];
+        axes[at] = d;
+    }
+    return count;
+}
+
+void lna_span(const lna_layout *layout, int64_t *low, int64_t *high) {
+    *low = *high = layout->offset;
+    for (int d = 0; d < layout->rank; d++)
+        *(layout->strides[d] < 0 ? low : high) += (layout->dims[d] - 1) * layout->strides[d];
+}
+
+bool lna_lies_within(const lna_layout *layout, int64_t first, int64_t end) {
+    int64_t low = layout->offset, high = layout->offset;
+    if (lna_product(layout->rank, layout->dims) == 0)
+        return low >= first && low <= end;
+    for (int d = 0; d < layout->rank; d++) {
+        int64_t reach, *side = layout->strides[d] < 0 ? &low : &high;
+        if (__builtin_mul_overflow(layout->dims[d] - 1, layout->strides[d], &reach) ||
+            __builtin_add_overflow(*side, reach, side))
+            return false;
+    }
+    return low >= first && high < end;
+}

@@ -1,0 +1,129 @@
+/* The CPU back end's own parts.
+ *
+ * The tile engine counts through a program's space as one long line, and cuts it into tiles that
+ * fit the first-level cache. Each instruction is one precompiled loop over a tile. */
+#ifndef LNA_CPU_H
+#define LNA_CPU_H
+
+#include "core/core.h"
+#include "cpu/loops.h"
+
+/* Elements. It sets the order of sums, so it is the same on every processor. */
+enum { LNA_TILE = 1024 };
+
+/* Moves along the program's dimension `of`, `by` points at a time. */
+typedef struct {
+    int of;
+    int64_t by, extent;
+} lna_line_dim;
+
+/* A way through a program's space, or a part of it. One dimension may be split in two. */
+typedef struct {
+    int rank;
+    lna_line_dim dims[LNA_MAX_RANK + 1];
+    int64_t skip; /* it starts this far along the program's first dimension */
+} lna_line;
+
+/* ---- Tracks (track.c): where an operand's elements lie along the line ---- */
+
+typedef struct {
+    char *data;
+    int64_t base;
+    int size; /* of an element */
+    int rank; /* dimensions are merged for this operand alone */
+    int64_t dims[LNA_MAX_RANK + 1], strides[LNA_MAX_RANK + 1];
+} lna_track;
+
+/* Follows the line, leaving out the program's dimensions that are `omitted`. */
+void lna_track_init(lna_track *track, const lna_operand *operand, int size, const lna_line *line,
+                    uint32_t omitted);
+/* The position of point `start`. Gives whether n points from there are evenly spaced. */
+bool lna_track_run(const lna_track *track, int64_t start, int64_t n, int64_t *position);
+/* These go between n points from `start` and dense memory. */
+void lna_track_read(const lna_track *track, int64_t start, int64_t n, void *to);
+void lna_track_write(const lna_track *track, int64_t start, int64_t n, const void *from);
+void lna_track_positions(const lna_track *track, int64_t start, int64_t n, int64_t *to);
+
+/* ---- Tiles (plan.c, tile.c) ---- */
+
+/* How an instruction runs. Offsets are into a thread's scratch. */
+typedef struct {
+    lna_instruction instruction;
+    int arity, size;
+    lna_loop *loop;
+    int64_t tile;   /* the offset of its value */
+    int64_t window; /* the offset of room to read many rows at once, if `window_rows` */
+    int64_t window_rows;
+    bool repeats; /* its rows are all alike, so one window serves every tile */
+    int direct;   /* the output that it may write straight into, or -1 */
+} lna_step_plan;
+
+/* A line's dimensions, and what each instruction and output does along it. */
+typedef struct {
+    const lna_program *program;
+    const lna_loops *loops;
+    lna_line line;
+    int64_t elements, cost;  /* cost is of one element */
+    int64_t tile;            /* the most elements in one */
+    int64_t window_elements; /* the largest window's, or zero */
+    int64_t spare[2];        /* offsets of two tiles with room for any dtype */
+    int64_t scratch_bytes;
+    uint32_t streams; /* a bit for each output that bypasses the cache */
+    lna_step_plan steps[LNA_MAX_INSTRUCTIONS];
+    lna_track tracks[LNA_MAX_OPERANDS];
+} lna_tiling;
+
+/* What one thread holds while it runs tiles. */
+typedef struct {
+    const lna_tiling *tiling;
+    char *scratch;
+    const char *stop; /* an op's fault, or lna_interrupted */
+    const atomic_bool *interrupted;
+    const void *values[LNA_MAX_INSTRUCTIONS];
+    bool uniform[LNA_MAX_INSTRUCTIONS]; /* the value is one element, which stands for the tile */
+    int64_t window_start[LNA_MAX_INSTRUCTIONS], window_end[LNA_MAX_INSTRUCTIONS];
+} lna_worker;
+
+/* Starts a tiling that follows the program's own dimensions. */
+void lna_tiling_init(lna_tiling *tiling, const lna_program *program);
+/* Plans the rest, once the caller has arranged the line. */
+void lna_tiling_plan(lna_tiling *tiling);
+/* Takes room in every thread's scratch, and gives its offset. */
+int64_t lna_tiling_reserve(lna_tiling *tiling, int64_t bytes);
+
+extern const char lna_interrupted[];
+void lna_worker_start(lna_worker *worker, const lna_tiling *tiling, char *scratch);
+/* Runs the instructions, stores and scatters for n points from `start`. Gives false, to end the
+ * task, after a fault or an interrupt. */
+bool lna_run_tile(lna_worker *worker, int64_t start, int64_t n);
+/* An instruction's value as n elements, spread into spare tile `spare` if it is uniform. */
+const void *lna_tile_value(lna_worker *worker, int instruction, int64_t n, int spare);
+
+/* ---- The back end (backend.c) ---- */
+
+typedef struct {
+    lna_backend backend;
+    lna_tiling tiling;
+    char *scratch;
+    size_t scratch_bytes;
+} lna_cpu;
+
+/* One part of a planned run. */
+typedef void lna_tile_task(lna_worker *worker, const void *argument, int64_t index);
+
+/* How many threads the planned work is worth. */
+int lna_cpu_threads(const lna_cpu *cpu);
+/* Makes sure of scratch for the threads, after `common` bytes that they share. */
+lna_status lna_cpu_reserve(lna_cpu *cpu, int threads, int64_t common);
+/* Runs tasks on reserved scratch, and reports a fault or an interrupt. */
+lna_status lna_cpu_run_tasks(lna_cpu *cpu, int threads, int64_t common, int64_t count,
+                             lna_tile_task *task, const void *argument);
+
+lna_status lna_cpu_map(lna_cpu *cpu, const lna_program *program);
+lna_status lna_cpu_reduce(lna_cpu *cpu, const lna_program *program);
+lna_status lna_cpu_gemm(lna_backend *self, const lna_gemm *gemm);
+lna_status lna_cpu_find(lna_backend *self, const uint8_t *mask, int64_t length, int64_t *positions,
+                        int64_t count);
+lna_status lna_cpu_select(lna_backend *self, const lna_selection *selection);
+
+#endif

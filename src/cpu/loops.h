@@ -1,0 +1,59 @@
+/* The precompiled vector loops. They are built once for each instruction set, and one set is picked
+ * for the processor at run time. No loop needs aligned memory. */
+#ifndef LNA_LOOPS_H
+#define LNA_LOOPS_H
+
+#include "lunarray.h"
+
+/* An op over n elements; gives whether it reached FAULT. Bit k of `uniform` says that operand k is
+ * one element standing for all. The mask of a ternary op is never uniform, nor is every operand.
+ * `out` may be an operand whose elements have the same size. */
+typedef int lna_loop(void *out, const void *a, const void *b, const void *c, int64_t n,
+                     unsigned uniform);
+
+/* Folds each of `count` dense runs of `length` values into one. */
+typedef void lna_fold(void *out, const void *runs, int64_t length, int64_t count);
+/* Finds each run's first NaN or extreme, and its place counting from `first`. */
+typedef void lna_locate(void *out, int64_t *places, const void *runs, int64_t length, int64_t count,
+                        int64_t first);
+/* Lane by lane, keeps the better of two located values. Without `other_places`, all of the others
+ * are at `place`, which is later than any in `places`. */
+typedef void lna_prefer(void *best, int64_t *places, const void *other, const int64_t *other_places,
+                        int64_t place, int64_t n);
+
+typedef struct {
+    lna_loop *apply[LNA_OP_END];
+    lna_fold *add, *mul, *extreme[2]; /* of each pair, [0] is the least and [1] the greatest */
+    lna_locate *locate[2];
+    lna_prefer *prefer[2];
+    void (*scatter_add)(void *base, const int64_t *offsets, const void *values, int64_t n);
+} lna_typed_loops;
+
+/* Strides in elements: from one element of a row to the next, and from row to row. */
+typedef struct {
+    int64_t along, down;
+} lna_pitch;
+
+/* Loops that only move elements, and so go by their size. */
+typedef struct {
+    void (*copy)(void *to, lna_pitch to_pitch, const void *from, lna_pitch from_pitch,
+                 int64_t width, int64_t rows);
+    void (*gather)(void *out, const void *base, const int64_t *offsets, int64_t n);
+    void (*scatter)(void *base, const int64_t *offsets, const void *values, int64_t n);
+} lna_sized_loops;
+
+typedef struct {
+    const lna_typed_loops *typed[LNA_DTYPE_END]; /* none for f16 */
+    const lna_sized_loops *sized[17];
+    /* first, first + step, ... */
+    void (*count)(int64_t *out, int64_t first, int64_t step, int64_t n);
+    /* Philox blocks `first` onwards, of 16 bytes each. */
+    void (*random)(void *out, uint64_t first, int64_t blocks, uint64_t key);
+    /* memcpy that bypasses the cache; `settle` makes such stores visible to other threads. */
+    void (*stream)(void *to, const void *from, int64_t bytes);
+    void (*settle)(void);
+} lna_loops;
+
+const lna_loops *lna_cpu_loops(void);
+
+#endif

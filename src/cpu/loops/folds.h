@@ -1,0 +1,150 @@
+/* The reducing loops of one dtype, made from its ops on single elements. */
+
+typedef T OWN(combiner)(T a, T b, T c, int *faults);
+
+/* Folds a run of `lanes` or more values: lane by lane, and then the lanes by halves. */
+ALWAYS T OWN(fold_lanes)(OWN(combiner) * combine, const T *x, int64_t length, const int lanes) {
+    int faults = 0;
+    T sum[EVEN_LANES / sizeof(T)];
+    for (int i = 0; i < lanes; i++)
+        sum[i] = x[i];
+    for (x += lanes, length -= lanes; length >= lanes; x += lanes, length -= lanes) {
+#pragma GCC unroll 1
+        for (int i = 0; i < lanes; i++)
+            sum[i] = combine(sum[i], x[i], x[i], &faults);
+    }
+#pragma GCC unroll 8
+    for (int half = lanes / 2; half; half /= 2) {
+        for (int i = 0; i < half; i++)
+            sum[i] = combine(sum[i], sum[i + half], sum[i], &faults);
+        if (length & half) {
+            for (int i = 0; i < half; i++)
+                sum[i] = combine(sum[i], x[i], x[i], &faults);
+            x += half;
+        }
+    }
+    return sum[0];
+}
+
+ALWAYS void OWN(fold_short)(OWN(combiner) * combine, T *restrict out, const T *restrict runs,
+                            int64_t length, int64_t count) {
+    int faults = 0;
+    for (int64_t run = 0; run < count; run++) {
+        T sum = runs[run * length];
+        for (int64_t i = 1; i < length; i++)
+            sum = combine(sum, runs[run * length + i], sum, &faults);
+        out[run] = sum;
+    }
+}
+
+/* Constant lengths let the compiler vectorise across runs. */
+ALWAYS void OWN(fold)(OWN(combiner) * combine, T *out, const T *runs, int64_t length,
+                      int64_t count) {
+    const int many = EVEN_LANES / sizeof(T), few = many / 8;
+    if (length >= many)
+        for (int64_t run = 0; run < count; run++)
+            out[run] = OWN(fold_lanes)(combine, runs + run * length, length, many);
+    else if (length >= few && length > 4)
+        for (int64_t run = 0; run < count; run++)
+            out[run] = OWN(fold_lanes)(combine, runs + run * length, length, few);
+    else if (length == 2)
+        OWN(fold_short)(combine, out, runs, 2, count);
+    else if (length == 3)
+        OWN(fold_short)(combine, out, runs, 3, count);
+    else if (length == 4)
+        OWN(fold_short)(combine, out, runs, 4, count);
+    else
+        OWN(fold_short)(combine, out, runs, length, count);
+}
+
+#if KIND != KIND_BOOLEAN
+static void OWN(fold_add)(void *out, const void *runs, int64_t length, int64_t count) {
+    OWN(fold)(OWN(one_ADD), out, runs, length, count);
+}
+
+static void OWN(fold_mul)(void *out, const void *runs, int64_t length, int64_t count) {
+    OWN(fold)(OWN(one_MUL), out, runs, length, count);
+}
+
+static void OWN(scatter_add)(void *base, const int64_t *offsets, const void *values, int64_t n) {
+    T *to = base;
+    const T *from = values;
+    int faults = 0;
+    for (int64_t i = 0; i < n; i++)
+        to[offsets[i]] = OWN(one_ADD)(to[offsets[i]], from[i], from[i], &faults);
+}
+#endif
+
+#if KIND != KIND_COMPLEX
+static void OWN(fold_least)(void *out, const void *runs, int64_t length, int64_t count) {
+    OWN(fold)(OWN(one_MINIMUM), out, runs, length, count);
+}
+
+static void OWN(fold_greatest)(void *out, const void *runs, int64_t length, int64_t count) {
+    OWN(fold)(OWN(one_MAXIMUM), out, runs, length, count);
+}
+
+ALWAYS int OWN(is_nan)(T x) {
+    return OWN(one_ISNAN)(x, x, x, &(int){0});
+}
+
+/* Where each run first has its extreme, which is NaN if the run has any. */
+static void OWN(find_extremes)(const T *extremes, int64_t *places, const T *runs, int64_t length,
+                               int64_t count, int64_t first) {
+    for (int64_t run = 0; run < count; run++, runs += length) {
+        const T extreme = extremes[run];
+        int place = (int)length;
+        for (int i = 0; i < (int)length; i++) {
+            int found = ((runs[i] == extreme) | OWN(is_nan)(runs[i])) ? i : (int)length;
+            place = found < place ? found : place;
+        }
+        places[run] = first + place;
+    }
+}
+
+static void OWN(locate_least)(void *out, int64_t *places, const void *runs, int64_t length,
+                              int64_t count, int64_t first) {
+    OWN(fold_least)(out, runs, length, count);
+    OWN(find_extremes)(out, places, runs, length, count, first);
+}
+
+static void OWN(locate_greatest)(void *out, int64_t *places, const void *runs, int64_t length,
+                                 int64_t count, int64_t first) {
+    OWN(fold_greatest)(out, runs, length, count);
+    OWN(find_extremes)(out, places, runs, length, count, first);
+}
+
+ALWAYS int OWN(beats)(T a, T b, bool greatest) {
+    return (greatest ? a > b : a < b) | (OWN(is_nan)(a) & !OWN(is_nan)(b));
+}
+
+ALWAYS void OWN(prefer)(T *restrict best, int64_t *restrict places, const T *restrict other,
+                        const int64_t *restrict other_places, int64_t place, int64_t n,
+                        bool greatest) {
+    if (!other_places) {
+        for (int64_t i = 0; i < n; i++) {
+            int take = OWN(beats)(other[i], best[i], greatest);
+            best[i] = take ? other[i] : best[i];
+            places[i] = take ? place : places[i];
+        }
+        return;
+    }
+    for (int64_t i = 0; i < n; i++) {
+        if (other_places[i] < places[i] ? !OWN(beats)(best[i], other[i], greatest)
+                                        : OWN(beats)(other[i], best[i], greatest)) {
+            best[i] = other[i];
+            places[i] = other_places[i];
+        }
+    }
+}
+
+static void OWN(prefer_least)(void *best, int64_t *places, const void *other,
+                              const int64_t *other_places, int64_t place, int64_t n) {
+    OWN(prefer)(best, places, other, other_places, place, n, false);
+}
+
+static void OWN(prefer_greatest)(void *best, int64_t *places, const void *other,
+                                 const int64_t *other_places, int64_t place, int64_t n) {
+    OWN(prefer)(best, places, other, other_places, place, n, true);
+}
+#endif

@@ -1,0 +1,147 @@
+/* One instruction set's loops. The build defines LOOPS, the table's name, and for x86-64 also
+ * VECTOR_BYTES and the prefixes MATH_F32 and MATH_F64 of libmvec's functions. */
+#include "cpu/loops.h"
+
+#include "expr/prelude.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+#define JOIN_TOKENS(a, b) a##_##b
+#define JOIN(a, b) JOIN_TOKENS(a, b)
+#define ALWAYS static inline __attribute__((always_inline))
+
+/* Tells the compiler that no iteration depends on another, though arrays may coincide. */
+#ifdef __clang__
+#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+enum { EVEN_LANES = 256 }; /* bytes that a long fold keeps in registers */
+
+#define TYPE b8
+#define KIND KIND_BOOLEAN
+#include "typed.h"
+#define TYPE s8
+#define KIND KIND_SIGNED
+#include "typed.h"
+#define TYPE u8
+#define KIND KIND_UNSIGNED
+#include "typed.h"
+#define TYPE s16
+#define KIND KIND_SIGNED
+#include "typed.h"
+#define TYPE u16
+#define KIND KIND_UNSIGNED
+#include "typed.h"
+#define TYPE s32
+#define KIND KIND_SIGNED
+#include "typed.h"
+#define TYPE u32
+#define KIND KIND_UNSIGNED
+#include "typed.h"
+#define TYPE s64
+#define KIND KIND_SIGNED
+#define WIDE
+#include "typed.h"
+#define TYPE u64
+#define KIND KIND_UNSIGNED
+#define WIDE
+#include "typed.h"
+#define TYPE f32
+#define KIND KIND_REAL
+#include "typed.h"
+#define TYPE f64
+#define KIND KIND_REAL
+#define WIDE
+#include "typed.h"
+#define TYPE c32
+#define KIND KIND_COMPLEX
+#include "typed.h"
+#define TYPE c64
+#define KIND KIND_COMPLEX
+#define WIDE
+#include "typed.h"
+
+#define SIZE 1
+#define BITS uint8_t
+#include "sized.h"
+#define SIZE 2
+#define BITS uint16_t
+#include "sized.h"
+#define SIZE 4
+#define BITS uint32_t
+#include "sized.h"
+#define SIZE 8
+#define BITS uint64_t
+#include "sized.h"
+#define SIZE 16
+#define BITS __uint128_t
+#include "sized.h"
+
+static void count(int64_t *out, int64_t first, int64_t step, int64_t n) {
+    for (int64_t i = 0; i < n; i++)
+        out[i] = first + i * step;
+}
+
+static void random_blocks(void *out, uint64_t first, int64_t blocks, uint64_t key) {
+    lna_u32 *words = out;
+    for (int64_t i = 0; i < blocks; i++) {
+        uint64_t counter = first + (uint64_t)i;
+        lna_u32 word[4] = {(lna_u32)counter, (lna_u32)(counter >> 32), 0, 0};
+        lna_philox(word, key);
+        for (int k = 0; k < 4; k++)
+            words[4 * i + k] = word[k];
+    }
+}
+
+/* Only whole cache lines are streamed. */
+static void stream(void *to, const void *from, int64_t bytes) {
+    char *out = to;
+    const char *in = from;
+    int64_t done = 0;
+#ifdef __x86_64__
+    done = (int64_t)(0 - (uintptr_t)to) & 63;
+    done = done < bytes ? done : bytes;
+    memcpy(out, in, (size_t)done);
+    for (; done + 64 <= bytes; done += 64) {
+#ifdef __AVX512F__
+        _mm512_stream_si512((void *)(out + done), _mm512_loadu_si512(in + done));
+#else
+        for (int i = 0; i < 64; i += 16)
+            _mm_stream_si128((void *)(out + done + i),
+                             _mm_loadu_si128((const void *)(in + done + i)));
+#endif
+    }
+#endif
+    memcpy(out + done, in + done, (size_t)(bytes - done));
+}
+
+static void settle(void) {
+#ifdef __x86_64__
+    _mm_sfence();
+#endif
+}
+
+const lna_loops LOOPS = {
+    .typed = {[LNA_B8] = &loops_b8,
+              [LNA_S8] = &loops_s8,
+              [LNA_U8] = &loops_u8,
+              [LNA_S16] = &loops_s16,
+              [LNA_U16] = &loops_u16,
+              [LNA_S32] = &loops_s32,
+              [LNA_U32] = &loops_u32,
+              [LNA_S64] = &loops_s64,
+              [LNA_U64] = &loops_u64,
+              [LNA_F32] = &loops_f32,
+              [LNA_F64] = &loops_f64,
+              [LNA_C32] = &loops_c32,
+              [LNA_C64] = &loops_c64},
+    .sized = {[1] = &moves_1, [2] = &moves_2, [4] = &moves_4, [8] = &moves_8, [16] = &moves_16},
+    .count = count,
+    .random = random_blocks,
+    .stream = stream,
+    .settle = settle,
+};

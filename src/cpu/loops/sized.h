@@ -1,0 +1,116 @@
+/* The loops that move elements of one size. Included once for each, with SIZE and an integer type
+ * BITS of that size. */
+
+#define SIZED(name) JOIN(name, SIZE)
+#define E SIZED(element)
+__extension__ typedef BITS E __attribute__((may_alias, aligned(SIZE < 8 ? SIZE : 4)));
+
+ALWAYS void SIZED(copy_rows)(E *restrict to, lna_pitch to_pitch, const E *restrict from,
+                             lna_pitch from_pitch, int64_t width, int64_t rows) {
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t i = 0; i < width; i++)
+            to[row * to_pitch.down + i * to_pitch.along] =
+                from[row * from_pitch.down + i * from_pitch.along];
+}
+
+/* Turns one square of cache lines, through a copy: rows a power of two apart would otherwise evict
+ * each other before they were used up. */
+static void SIZED(turn_square)(E *to, int64_t to_down, const E *from, int64_t from_along) {
+    enum { SIDE = 64 / SIZE };
+    E lines[SIDE][SIDE], turned[SIDE][SIDE];
+    for (int i = 0; i < SIDE; i++)
+        memcpy(lines[i], from + i * from_along, 64);
+    /* Interleaving the two halves of the square, log2(SIDE) times, transposes it. */
+    E *in = &lines[0][0], *out = &turned[0][0];
+#pragma GCC unroll 6
+    for (int turns = SIDE; turns > 1; turns /= 2) {
+#pragma GCC unroll 1
+        for (int i = 0; i < SIDE * SIDE / 2; i++) {
+            out[2 * i] = in[i];
+            out[2 * i + 1] = in[SIDE * SIDE / 2 + i];
+        }
+        E *swap = in;
+        in = out;
+        out = swap;
+    }
+    for (int row = 0; row < SIDE; row++)
+        memcpy(to + row * to_down, in + row * SIDE, 64);
+}
+
+static void SIZED(turn)(E *to, int64_t to_down, const E *from, int64_t from_along, int64_t width,
+                        int64_t rows) {
+    const int64_t side = 64 / SIZE, whole_rows = rows - rows % side;
+    const lna_pitch dense = {1, to_down}, turned = {from_along, 1};
+    int64_t i = 0;
+    for (; i + side <= width; i += side) {
+        for (int64_t row = 0; row < whole_rows; row += side)
+            SIZED(turn_square)
+            (to + row * to_down + i, to_down, from + i * from_along + row, from_along);
+        SIZED(copy_rows)
+        (to + whole_rows * to_down + i, dense, from + i * from_along + whole_rows, turned, side,
+         rows - whole_rows);
+    }
+    SIZED(copy_rows)(to + i, dense, from + i * from_along, turned, width - i, rows);
+}
+
+/* Each constant here gives the compiler a loop that it can vectorise. */
+ALWAYS void SIZED(copy_to_rows)(E *to, int64_t to_down, const E *from, lna_pitch pitch,
+                                int64_t width, int64_t rows) {
+    const lna_pitch dense = {1, to_down};
+    switch (pitch.along) {
+    case -1: SIZED(copy_rows)(to, dense, from, (lna_pitch){-1, pitch.down}, width, rows); break;
+    case 0: SIZED(copy_rows)(to, dense, from, (lna_pitch){0, pitch.down}, width, rows); break;
+    case 1: SIZED(copy_rows)(to, dense, from, (lna_pitch){1, pitch.down}, width, rows); break;
+    case 2: SIZED(copy_rows)(to, dense, from, (lna_pitch){2, pitch.down}, width, rows); break;
+    case 3: SIZED(copy_rows)(to, dense, from, (lna_pitch){3, pitch.down}, width, rows); break;
+    case 4: SIZED(copy_rows)(to, dense, from, (lna_pitch){4, pitch.down}, width, rows); break;
+    default: SIZED(copy_rows)(to, dense, from, pitch, width, rows);
+    }
+}
+
+/* Dense rows of two to four elements, each a repeat of one element or taken from further apart. */
+ALWAYS void SIZED(copy_narrow)(E *to, const E *from, lna_pitch pitch, const int width,
+                               int64_t rows) {
+    if (pitch.along == 0 && pitch.down == 1)
+        SIZED(copy_rows)(to, (lna_pitch){1, width}, from, (lna_pitch){0, 1}, width, rows);
+    else if (pitch.down == 1)
+        SIZED(copy_rows)(to, (lna_pitch){1, width}, from, (lna_pitch){pitch.along, 1}, width, rows);
+    else
+        SIZED(copy_rows)(to, (lna_pitch){1, width}, from, pitch, width, rows);
+}
+
+static void SIZED(copy)(void *to, lna_pitch to_pitch, const void *from, lna_pitch from_pitch,
+                        int64_t width, int64_t rows) {
+    bool dense = to_pitch.along == 1 && to_pitch.down == width;
+    if (dense && width == 2)
+        SIZED(copy_narrow)(to, from, from_pitch, 2, rows);
+    else if (dense && width == 3)
+        SIZED(copy_narrow)(to, from, from_pitch, 3, rows);
+    else if (dense && width == 4)
+        SIZED(copy_narrow)(to, from, from_pitch, 4, rows);
+    else if (width < 8 && rows > width)
+        SIZED(copy_rows)
+        (to, (lna_pitch){to_pitch.down, to_pitch.along}, from,
+         (lna_pitch){from_pitch.down, from_pitch.along}, rows, width);
+    else if (to_pitch.along != 1)
+        SIZED(copy_rows)(to, to_pitch, from, from_pitch, width, rows);
+    else if (from_pitch.down == 1 && from_pitch.along != 0 && rows >= 64 / SIZE)
+        SIZED(turn)(to, to_pitch.down, from, from_pitch.along, width, rows);
+    else
+        SIZED(copy_to_rows)(to, to_pitch.down, from, from_pitch, width, rows);
+}
+
+static void SIZED(gather)(void *out, const void *base, const int64_t *offsets, int64_t n) {
+    for (int64_t i = 0; i < n; i++)
+        ((E *)out)[i] = ((const E *)base)[offsets[i]];
+}
+
+static void SIZED(scatter)(void *base, const int64_t *offsets, const void *values, int64_t n) {
+    for (int64_t i = 0; i < n; i++)
+        ((E *)base)[offsets[i]] = ((const E *)values)[i];
+}
+
+static const lna_sized_loops SIZED(moves) = {SIZED(copy), SIZED(gather), SIZED(scatter)};
+
+#undef SIZE
+#undef BITS

@@ -1,0 +1,146 @@
+/* Planning how a program's instructions run on tiles: their loops, and where their values go. */
+#include <stdlib.h>
+
+#include "cpu/cpu.h"
+#include "expr/ops.h"
+
+enum {
+    WINDOW_BYTES = 512 << 10, /* the most for one operand */
+    WINDOW_DEPTH = 128,       /* bytes that a window takes from each line of a transposed operand */
+    STREAM_BYTES = 24 << 20   /* larger outputs would only push their inputs out of the cache */
+};
+
+void lna_tiling_init(lna_tiling *tiling, const lna_program *program) {
+    tiling->program = program;
+    tiling->line.rank = program->rank;
+    tiling->line.skip = 0;
+    for (int d = 0; d < program->rank; d++)
+        tiling->line.dims[d] = (lna_line_dim){d, 1, program->dims[d]};
+}
+
+/* The odd cache line keeps tiles from all starting in the same set. */
+int64_t lna_tiling_reserve(lna_tiling *tiling, int64_t bytes) {
+    int64_t offset = tiling->scratch_bytes;
+    tiling->scratch_bytes += lna_parts(bytes, 64) * 64 + 64;
+    return offset;
+}
+
+/* A window holds whole rows, read at once. It pays when rows are short and all alike, and when the
+ * operand is transposed, so that each of its cache lines serves many rows. */
+static void plan_window(lna_tiling *tiling, lna_step_plan *step, const lna_track *track) {
+    if (track->rank < 2 || tiling->elements <= 2 * LNA_TILE)
+        return;
+    int64_t row = track->dims[0], rows = lna_parts(tiling->tile, row) + 1;
+    step->repeats = track->rank == 2 && track->strides[1] == 0 && track->strides[0] != 0 &&
+                    (row < LNA_TILE || track->strides[0] != 1);
+    bool transposed = llabs(track->strides[0]) > 4 && llabs(track->strides[1]) == 1 && row >= 32;
+    if (transposed && !step->repeats)
+        rows = lna_most(rows, lna_least(WINDOW_DEPTH / track->size, track->dims[1]));
+    if ((!transposed && !step->repeats) || rows * row * track->size > WINDOW_BYTES) {
+        step->repeats = false;
+        return;
+    }
+    step->window_rows = rows;
+    step->window = lna_tiling_reserve(tiling, rows * row * track->size);
+    if (!step->repeats)
+        tiling->window_elements = lna_most(tiling->window_elements, rows * row);
+}
+
+static void plan_step(lna_tiling *tiling, lna_step_plan *step, lna_instruction instruction) {
+    int size = lna_dtypes[instruction.dtype].size;
+    *step = (lna_step_plan){.instruction = instruction, .size = size, .direct = -1};
+    if (instruction.code == LNA_CODE_APPLY) {
+        step->arity = lna_ops[instruction.op].arity;
+        step->loop = tiling->loops->typed[instruction.type]->apply[instruction.op];
+        tiling->cost += lna_ops[instruction.op].cost * lna_most(size, 4);
+    } else if (instruction.code != LNA_CODE_SCALAR) {
+        lna_track *track = &tiling->tracks[instruction.slot];
+        lna_track_init(track, &tiling->program->operands[instruction.slot], size, &tiling->line, 0);
+        step->arity = instruction.code == LNA_CODE_GATHER || instruction.code == LNA_CODE_RANDOM;
+        tiling->cost += step->arity || track->strides[0] > 1 ? 32 : 2 * size;
+        if (instruction.code == LNA_CODE_LOAD)
+            plan_window(tiling, step, track);
+    }
+}
+
+static bool is_read(const lna_program *program, const void *data) {
+    for (int i = 0; i < program->instruction_count; i++)
+        if (program->instructions[i].code == LNA_CODE_LOAD &&
+            program->operands[program->instructions[i].slot].data == data)
+            return true;
+    return false;
+}
+
+static void plan_output(lna_tiling *tiling, int index) {
+    const lna_program *program = tiling->program;
+    const lna_output *output = &program->outputs[index];
+    const lna_operand *operand = &program->operands[output->slot];
+    lna_step_plan *step = &tiling->steps[output->value];
+    bool reduces = output->action == LNA_OUTPUT_REDUCE || output->action == LNA_OUTPUT_LOCATE;
+    int size = output->action == LNA_OUTPUT_LOCATE ? 8 : step->size;
+    lna_track_init(&tiling->tracks[output->slot], operand, size, &tiling->line,
+                   reduces ? program->reduced : 0);
+    tiling->cost += 2 * size;
+    if (output->action != LNA_OUTPUT_STORE)
+        return;
+    bool in_place = is_read(program, operand->data);
+    bool last = program->output_count == 1 && output->value == program->instruction_count - 1;
+    if (!in_place && tiling->elements * size >= STREAM_BYTES)
+        tiling->streams |= 1U << index;
+    else if (step->loop && (!in_place || last))
+        step->direct = index;
+}
+
+/* Gives each value a tile, reusing the most recently finished one. A loop may write over an operand
+ * of the same element size; any other operand's tile is free only from the next instruction. */
+static void assign_tiles(lna_tiling *tiling) {
+    const lna_program *program = tiling->program;
+    int count = program->instruction_count, last_use[LNA_MAX_INSTRUCTIONS], widest = 1;
+    for (int i = 0; i < count; i++) {
+        last_use[i] = i;
+        widest = (int)lna_most(widest, tiling->steps[i].size);
+        for (int k = 0; k < tiling->steps[i].arity; k++)
+            last_use[program->instructions[i].args[k]] = i;
+    }
+    for (int i = 0; i < program->output_count; i++) {
+        last_use[program->outputs[i].value] = count;
+        if (program->outputs[i].action >= LNA_OUTPUT_SCATTER)
+            last_use[program->outputs[i].offset] = count;
+    }
+    int64_t finished[LNA_MAX_INSTRUCTIONS];
+    for (int i = 0, spare = 0; i < count; i++) {
+        lna_step_plan *step = &tiling->steps[i];
+        for (int early = 1; early >= 0; early--) {
+            for (int k = 0; k < step->arity; k++) {
+                const lna_step_plan *arg = &tiling->steps[step->instruction.args[k]];
+                int *use = &last_use[step->instruction.args[k]];
+                if (*use == i && (!early || (step->loop && arg->size == step->size))) {
+                    *use = -1;
+                    if (arg->instruction.code != LNA_CODE_SCALAR)
+                        finished[spare++] = arg->tile;
+                }
+            }
+            if (early && step->instruction.code != LNA_CODE_SCALAR)
+                step->tile = spare ? finished[--spare]
+                                   : lna_tiling_reserve(tiling, tiling->tile * widest + 32);
+        }
+    }
+}
+
+void lna_tiling_plan(lna_tiling *tiling) {
+    const lna_program *program = tiling->program;
+    tiling->loops = lna_cpu_loops();
+    tiling->elements = 1;
+    for (int d = 0; d < tiling->line.rank; d++)
+        tiling->elements *= tiling->line.dims[d].extent;
+    tiling->tile = lna_least(tiling->elements, LNA_TILE);
+    tiling->streams = 0;
+    tiling->cost = tiling->window_elements = tiling->scratch_bytes = 0;
+    for (int i = 0; i < program->instruction_count; i++)
+        plan_step(tiling, &tiling->steps[i], program->instructions[i]);
+    for (int i = 0; i < program->output_count; i++)
+        plan_output(tiling, i);
+    assign_tiles(tiling);
+    for (int i = 0; i < 2; i++)
+        tiling->spare[i] = lna_tiling_reserve(tiling, tiling->tile * (int64_t)sizeof(lna_scalar));
+}

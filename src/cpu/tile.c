@@ -1,0 +1,223 @@
+/* Running a program on one tile. A value is a pointer: to the operand itself where its elements are
+ * adjacent, and otherwise to a tile of the thread's scratch. */
+#include "cpu/cpu.h"
+#include "expr/ops.h"
+#include "expr/prelude.h"
+
+const char lna_interrupted[] = "interrupted";
+
+void lna_worker_start(lna_worker *worker, const lna_tiling *tiling, char *scratch) {
+    const lna_program *program = tiling->program;
+    worker->tiling = tiling;
+    worker->scratch = scratch;
+    worker->stop = NULL;
+    for (int i = 0; i < program->instruction_count; i++) {
+        worker->window_start[i] = worker->window_end[i] = 0;
+        worker->uniform[i] = true;
+        bool scalar = program->instructions[i].code == LNA_CODE_SCALAR;
+        worker->values[i] = scalar ? &program->scalars[program->instructions[i].slot] : NULL;
+    }
+}
+
+const void *lna_tile_value(lna_worker *worker, int instruction, int64_t n, int spare) {
+    const lna_tiling *tiling = worker->tiling;
+    if (!worker->uniform[instruction])
+        return worker->values[instruction];
+    char *tile = worker->scratch + tiling->spare[spare];
+    tiling->loops->sized[tiling->steps[instruction].size]->copy(
+        tile, (lna_pitch){1, 0}, worker->values[instruction], (lna_pitch){0, 0}, n, 1);
+    return tile;
+}
+
+static const void *from_window(lna_worker *worker, int i, const lna_track *track, int64_t start,
+                               int64_t n) {
+    const lna_step_plan *step = &worker->tiling->steps[i];
+    char *window = worker->scratch + step->window;
+    int64_t row = track->dims[0];
+    if (step->repeats)
+        start %= row;
+    if (start < worker->window_start[i] || start + n > worker->window_end[i]) {
+        int64_t first = start - start % row;
+        worker->window_start[i] = first;
+        worker->window_end[i] =
+            lna_least(first + step->window_rows * row, worker->tiling->elements);
+        lna_track_read(track, first, worker->window_end[i] - first, window);
+    }
+    return window + (start - worker->window_start[i]) * track->size;
+}
+
+static inline void load(lna_worker *worker, int i, const lna_track *track, int64_t start,
+                        int64_t n) {
+    const lna_step_plan *step = &worker->tiling->steps[i];
+    int64_t stride = track->strides[0], position = track->base + start * stride;
+    bool even = track->rank == 1 || lna_track_run(track, start, n, &position);
+    worker->uniform[i] = even && stride == 0;
+    if (even && (stride == 0 || stride == 1)) {
+        worker->values[i] = track->data + position * track->size;
+    } else if (step->window_rows) {
+        worker->values[i] = from_window(worker, i, track, start, n);
+    } else {
+        lna_track_read(track, start, n, worker->scratch + step->tile);
+        worker->values[i] = worker->scratch + step->tile;
+    }
+}
+
+/* Where n points of a track lie, each further on by value `offsets`, and from which element. */
+static const int64_t *displace(lna_worker *worker, const lna_track *track, int offsets,
+                               int64_t start, int64_t n, char **base) {
+    int64_t position;
+    if (lna_track_run(track, start, n, &position) && track->strides[0] == 0) {
+        *base = track->data + position * track->size;
+        return lna_tile_value(worker, offsets, n, 0);
+    }
+    const lna_tiling *tiling = worker->tiling;
+    int64_t *sum = (int64_t *)(void *)(worker->scratch + tiling->spare[0]);
+    lna_track_positions(track, start, n, sum);
+    tiling->loops->typed[LNA_S64]->apply[LNA_ADD](sum, sum, worker->values[offsets], NULL, n,
+                                                  worker->uniform[offsets] ? 2 : 0);
+    *base = track->data;
+    return sum;
+}
+
+static void gather(lna_worker *worker, int i, const lna_track *track, int64_t start, int64_t n) {
+    const lna_step_plan *step = &worker->tiling->steps[i];
+    int offsets = step->instruction.args[0];
+    int64_t position;
+    worker->uniform[i] = false;
+    if (worker->uniform[offsets] && track->strides[0] == 1 &&
+        lna_track_run(track, start, n, &position)) {
+        position += *(const int64_t *)worker->values[offsets];
+        worker->values[i] = track->data + position * track->size;
+        return;
+    }
+    char *base, *tile = worker->scratch + step->tile;
+    const int64_t *positions = displace(worker, track, offsets, start, n, &base);
+    worker->tiling->loops->sized[step->size]->gather(tile, base, positions, n);
+    worker->values[i] = tile;
+}
+
+static void enumerate(lna_worker *worker, int i, const lna_track *track, int64_t start, int64_t n) {
+    int64_t *tile = (int64_t *)(void *)(worker->scratch + worker->tiling->steps[i].tile);
+    worker->uniform[i] = lna_track_run(track, start, n, tile) && track->strides[0] == 0;
+    if (!worker->uniform[i])
+        lna_track_positions(track, start, n, tile);
+    worker->values[i] = tile;
+}
+
+/* Consecutive words come four or two to a block, of which a tile has room for one more. */
+static void draw(lna_worker *worker, int i, const lna_track *track, int64_t start, int64_t n) {
+    const lna_tiling *tiling = worker->tiling;
+    const lna_step_plan *step = &tiling->steps[i];
+    char *tile = worker->scratch + step->tile;
+    uint64_t key = *(const uint64_t *)worker->values[step->instruction.args[0]];
+    int64_t position, words = 16 / step->size;
+    worker->values[i] = tile;
+    worker->uniform[i] = false;
+    if (lna_track_run(track, start, n, &position) && track->strides[0] == 1) {
+        int64_t skip = position % words;
+        tiling->loops->random(tile, (uint64_t)(position / words), lna_parts(skip + n, words), key);
+        if (skip)
+            memmove(tile, tile + skip * step->size, (size_t)(n * step->size));
+        return;
+    }
+    int64_t *positions = (int64_t *)(void *)(worker->scratch + tiling->spare[0]);
+    lna_track_positions(track, start, n, positions);
+    for (int64_t k = 0; k < n; k++) {
+        if (step->size == 4)
+            ((lna_u32 *)(void *)tile)[k] = lna_random_u32((uint64_t)positions[k], key);
+        else
+            ((lna_u64 *)(void *)tile)[k] = lna_random_u64((uint64_t)positions[k], key);
+    }
+}
+
+/* The output's own memory for n points from `start`, if they are adjacent there. */
+static char *in_output(const lna_tiling *tiling, int output, int64_t start, int64_t n) {
+    const lna_track *track = &tiling->tracks[tiling->program->outputs[output].slot];
+    int64_t position = track->base + start;
+    bool adjacent =
+        track->strides[0] == 1 && (track->rank == 1 || lna_track_run(track, start, n, &position));
+    return adjacent ? track->data + position * track->size : NULL;
+}
+
+static inline void apply(lna_worker *worker, int i, int64_t start, int64_t n) {
+    const lna_step_plan *step = &worker->tiling->steps[i];
+    const uint16_t *args = step->instruction.args;
+    const void *first = worker->values[args[0]];
+    unsigned every = (1U << step->arity) - 1;
+    unsigned uniform = every & (worker->uniform[args[0]] | (unsigned)worker->uniform[args[1]] << 1 |
+                                (unsigned)worker->uniform[args[2]] << 2);
+    char *out = NULL;
+    worker->uniform[i] = uniform == every;
+    if (uniform == every) {
+        uniform = 0;
+        n = 1;
+    } else {
+        if (step->direct >= 0)
+            out = in_output(worker->tiling, step->direct, start, n);
+        if (step->arity == 3 && uniform & 1) {
+            first = lna_tile_value(worker, args[0], n, 0);
+            uniform--;
+        }
+    }
+    out = out ? out : worker->scratch + step->tile;
+    if (step->loop(out, first, worker->values[args[1]], worker->values[args[2]], n, uniform))
+        worker->stop = lna_ops[step->instruction.op].fault;
+    worker->values[i] = out;
+}
+
+static void store(lna_worker *worker, int index, int64_t start, int64_t n) {
+    const lna_tiling *tiling = worker->tiling;
+    const lna_output *output = &tiling->program->outputs[index];
+    char *adjacent = in_output(tiling, index, start, n);
+    const void *value = lna_tile_value(worker, output->value, n, 0);
+    const lna_track *track = &tiling->tracks[output->slot];
+    if (adjacent == value)
+        return;
+    if (adjacent && tiling->streams >> index & 1)
+        tiling->loops->stream(adjacent, value, n * track->size);
+    else if (adjacent)
+        memcpy(adjacent, value, (size_t)(n * track->size));
+    else
+        lna_track_write(track, start, n, value);
+}
+
+static void scatter(lna_worker *worker, const lna_output *output, int64_t start, int64_t n) {
+    const lna_tiling *tiling = worker->tiling;
+    const lna_step_plan *step = &tiling->steps[output->value];
+    char *base;
+    const int64_t *positions =
+        displace(worker, &tiling->tracks[output->slot], output->offset, start, n, &base);
+    const void *values = lna_tile_value(worker, output->value, n, 1);
+    if (output->action == LNA_OUTPUT_SCATTER)
+        tiling->loops->sized[step->size]->scatter(base, positions, values, n);
+    else
+        tiling->loops->typed[step->instruction.dtype]->scatter_add(base, positions, values, n);
+}
+
+bool lna_run_tile(lna_worker *worker, int64_t start, int64_t n) {
+    const lna_tiling *tiling = worker->tiling;
+    const lna_program *program = tiling->program;
+    if (atomic_load_explicit(worker->interrupted, memory_order_relaxed)) {
+        worker->stop = lna_interrupted;
+        return false;
+    }
+    for (int i = 0; i < program->instruction_count; i++) {
+        const lna_instruction *instruction = &tiling->steps[i].instruction;
+        const lna_track *track = &tiling->tracks[instruction->slot];
+        switch (instruction->code) {
+        case LNA_CODE_APPLY: apply(worker, i, start, n); break;
+        case LNA_CODE_LOAD: load(worker, i, track, start, n); break;
+        case LNA_CODE_GATHER: gather(worker, i, track, start, n); break;
+        case LNA_CODE_INDEX: enumerate(worker, i, track, start, n); break;
+        case LNA_CODE_RANDOM: draw(worker, i, track, start, n); break;
+        default: break;
+        }
+    }
+    for (int i = 0; i < program->output_count; i++) {
+        if (program->outputs[i].action == LNA_OUTPUT_STORE)
+            store(worker, i, start, n);
+        else if (program->outputs[i].action >= LNA_OUTPUT_SCATTER)
+            scatter(worker, &program->outputs[i], start, n);
+    }
+    return !worker->stop;
+}

@@ -1,0 +1,172 @@
+/* The lazy expression graph: building it, deciding when it runs, and running it.
+ *
+ * A function that builds a node consumes the references that it is given, even when it fails, and
+ * fails when given NULL. A node's value never changes; evaluating one turns it into a LOAD. */
+#ifndef LNA_GRAPH_H
+#define LNA_GRAPH_H
+
+#include "core/core.h"
+#include "expr/ops.h"
+
+/* Results on the CPU with no more elements than this are computed at the call. */
+enum { LNA_TINY = 256 };
+/* No node's graph is larger, so any one fits a program, and recursion over it is shallow. */
+enum { LNA_MAX_NODES = 200 };
+
+typedef enum {
+    LNA_NODE_LOAD,     /* `layout` in `buffer` */
+    LNA_NODE_CONSTANT, /* `scalar` everywhere */
+    LNA_NODE_INDEX,    /* the positions of `layout` themselves */
+    LNA_NODE_RANDOM,   /* the words at those positions of the stream that args[0] names */
+    LNA_NODE_GATHER,   /* a LOAD, further on by args[0] */
+    LNA_NODE_APPLY,    /* `op` on `args` */
+    LNA_NODE_REDUCE    /* `reduction` of args[0] with `op` */
+} lna_node_kind;
+
+typedef struct {
+    lna_action action; /* REDUCE or LOCATE */
+    uint32_t axes;
+    lna_order order; /* in which the input is counted through; it fixes the rounding */
+    int64_t pinned;  /* bytes that the input kept alive when this was made */
+} lna_node_reduction;
+
+struct lna_node {
+    int references;
+    lna_node_kind kind;
+    lna_op op;
+    lna_dtype dtype;
+    lna_device device;
+    lna_order order; /* of the dense result */
+    bool reads_exposed;
+    int times_computed; /* inside kernels that did not store it */
+    int place;          /* in the walk that `visit` names */
+    uint64_t serial, visit, surveyed;
+    int64_t elements;
+    int64_t widest; /* the most elements of any node that must run for this one */
+    lna_node *args[3];
+    lna_buffer *buffer;
+    lna_link link; /* among its buffer's readers, or the context's pending reductions */
+    union {
+        lna_scalar scalar;
+        lna_node_reduction reduction;
+    };
+    lna_layout layout;
+    int64_t extents[];
+};
+
+/* ---- Building (node.c) ---- */
+
+static inline lna_node *lna_node_retain(lna_node *node) {
+    if (node)
+        node->references++;
+    return node;
+}
+
+/* Adds to a list of `count` nodes that runs from oldest to newest. */
+static inline void lna_insert_by_age(lna_node **nodes, int count, lna_node *node) {
+    for (; count && nodes[count - 1]->serial > node->serial; count--)
+        nodes[count] = nodes[count - 1];
+    nodes[count] = node;
+}
+
+void lna_node_release(lna_context *ctx, lna_node *node);
+/* Makes `node` a LOAD of the dense `buffer`, whose reference it takes, and drops its inputs. */
+void lna_node_settle(lna_context *ctx, lna_node *node, lna_buffer *buffer);
+
+/* The present value of `a`, on `device`. */
+lna_node *lna_node_of(lna_context *ctx, const lna_array *a, lna_device device);
+lna_node *lna_node_load(lna_context *ctx, lna_buffer *buffer, const lna_layout *layout,
+                        lna_dtype dtype);
+/* `options` have no defaults left. */
+lna_node *lna_node_constant(lna_context *ctx, lna_value number, int rank, const int64_t *dims,
+                            lna_options options);
+/* A rank-0 constant; an integer rounds to a floating `dtype`. */
+lna_node *lna_node_number(lna_context *ctx, lna_value number, lna_dtype dtype, lna_device device);
+lna_node *lna_node_index(lna_context *ctx, const lna_layout *layout, lna_device device);
+/* The next unused words, u32 or u64, of the context's random stream, in column-major order. */
+lna_node *lna_node_random(lna_context *ctx, int rank, const int64_t *dims, lna_options options);
+/* `layout` lies in a's storage, and the result has its shape. */
+lna_node *lna_node_gather(lna_context *ctx, const lna_array *a, const lna_layout *layout,
+                          lna_node *offsets);
+/* Operands have one dtype and device. Those past the op's arity are NULL. */
+lna_node *lna_node_apply(lna_context *ctx, lna_op op, lna_node *a, lna_node *b, lna_node *c);
+/* The same with a number of a's dtype as the second operand. */
+lna_node *lna_node_with(lna_context *ctx, lna_op op, lna_node *a, lna_value number);
+lna_node *lna_node_cast(lna_context *ctx, lna_node *a, lna_dtype dtype);
+/* `axes` lie within a's rank, and none of them is empty. */
+lna_node *lna_node_reduce(lna_context *ctx, lna_node *a, lna_action action, lna_op op,
+                          uint32_t axes, bool drop);
+
+/* ---- Typing (apply.c) ---- */
+
+/* A public op on arrays and numbers, with all promotion done, on `device`. */
+lna_node *lna_node_typed(lna_context *ctx, lna_op op, const lna_value *operands, lna_device device);
+
+/* ---- Policy (policy.c): all that decides when to evaluate ---- */
+
+/* Admits a new node, and evaluates older parts of its graph if that has grown too large. */
+lna_node *lna_policy_admit(lna_context *ctx, lna_node *node);
+/* Notes that only pending results now need `buffer`. */
+void lna_policy_orphan(lna_context *ctx, lna_buffer *buffer);
+/* The array for a node that nothing else has seen, computed now if it should be. */
+lna_array *lna_finish(lna_context *ctx, lna_node *node);
+
+/* ---- Passes (pass.c, lower.c) ---- */
+
+/* Where a write goes. With `offsets` it is a scatter. */
+typedef struct {
+    lna_buffer *buffer;
+    const lna_layout *layout;
+    lna_action action;
+    lna_node *value, *offsets;
+    const lna_layout *reach; /* of a scatter: all that it may write to */
+} lna_target;
+
+/* One kernel's worth of work: the roots and the target, over one iteration space. */
+typedef struct {
+    lna_device device;
+    const lna_layout *space; /* only its shape counts */
+    int64_t elements;
+    const lna_target *target;
+    int root_count, node_count;
+    lna_node *roots[LNA_MAX_OUTPUTS];
+    lna_buffer *buffers[LNA_MAX_OUTPUTS];
+    lna_node *nodes[LNA_MAX_INSTRUCTIONS]; /* operands before their users; each at its `place` */
+} lna_pass;
+
+/* What a pass computes for a root at each point. */
+static inline lna_node *lna_root_value(lna_node *root) {
+    return root->kind == LNA_NODE_REDUCE ? root->args[0] : root;
+}
+
+/* Whether a pass with room for `elements` points must find `node` already evaluated. */
+bool lna_policy_separate(const lna_node *node, int64_t elements);
+/* Whether a pending reduction is worth running in a pass that walked its nodes with `visit`. */
+bool lna_policy_join(const lna_pass *pass, const lna_node *input, uint64_t visit);
+/* Lists the nodes of a pass that are worth storing on the way, and gives how many. */
+int lna_policy_keep(const lna_pass *pass, lna_node **kept, int room);
+
+/* Turns every node into a LOAD. The caller holds a reference to each. */
+lna_status lna_evaluate(lna_context *ctx, int count, lna_node *const *nodes);
+/* Gives a reader of some buffer one of its own. */
+lna_status lna_detach(lna_context *ctx, lna_node *reader);
+/* Gives `a` its buffer. */
+lna_status lna_compute(lna_context *ctx, const lna_array *a);
+/* Evaluates what a write cannot compute in its own pass. */
+lna_status lna_prepare_target(lna_context *ctx, const lna_target *target);
+/* Runs a write, heedless of the buffer's readers. */
+lna_status lna_run_target(lna_context *ctx, const lna_target *target);
+void lna_lower(const lna_pass *pass, lna_program *program);
+
+/* ---- Writing (write.c, assign.c) ---- */
+
+/* Runs `target` on a's storage, so that no pending result changes. It fills in the buffer, and
+ * consumes the target's nodes, whose value has a's dtype. */
+lna_status lna_write(lna_context *ctx, const lna_array *a, lna_target target);
+/* Ends all reading of a part of a computed array's storage, or with NULL of all of it. */
+lna_status lna_clear_readers(lna_context *ctx, const lna_array *a, const lna_layout *part);
+/* `value`, checked and converted for writing to a part of `a` that has the shape of `part`. */
+lna_node *lna_node_for_write(lna_context *ctx, const lna_array *a, const lna_layout *part,
+                             lna_value value);
+
+#endif

@@ -1,0 +1,166 @@
+/* Lowering: writing a scheduled pass down as a program. */
+#include "expr/graph.h"
+
+typedef struct {
+    lna_program *program;
+    int axes[LNA_MAX_RANK];                /* the space's axis for each dimension of the program */
+    uint16_t values[LNA_MAX_INSTRUCTIONS]; /* the instruction for each node's place */
+} lowering;
+
+/* The root whose layout the loops follow. A reduction comes first, since its order is fixed. */
+static const lna_node *leader(const lna_pass *pass) {
+    for (int i = 0; i < pass->root_count; i++)
+        if (pass->roots[i]->kind == LNA_NODE_REDUCE)
+            return pass->roots[i];
+    return pass->target ? NULL : pass->roots[0];
+}
+
+static void choose_dims(lowering *out, const lna_pass *pass) {
+    lna_program *program = out->program;
+    const lna_layout *space = pass->space;
+    const lna_node *root = leader(pass);
+    bool reduces = root && root->kind == LNA_NODE_REDUCE;
+    program->rank = 0;
+    program->reduced = 0;
+    if (!root && !pass->target->offsets) {
+        program->rank = lna_sort_axes(pass->target->layout, out->axes);
+    } else {
+        bool backwards = root && (reduces ? root->reduction.order : root->order) == LNA_ORDER_C;
+        for (int i = 0; i < space->rank; i++) {
+            int axis = backwards ? space->rank - 1 - i : i;
+            if (space->dims[axis] > 1)
+                out->axes[program->rank++] = axis;
+        }
+    }
+    if (program->rank == 0)
+        out->axes[program->rank++] = 0;
+    for (int d = 0; d < program->rank; d++) {
+        program->dims[d] = lna_extent(space, out->axes[d]);
+        if (reduces)
+            program->reduced |= (root->reduction.axes >> out->axes[d] & 1) << d;
+    }
+}
+
+static uint16_t add_operand(lowering *out, const lna_buffer *buffer, const lna_layout *layout,
+                            lna_dtype dtype) {
+    lna_program *program = out->program;
+    lna_operand *operand = &program->operands[program->operand_count];
+    operand->data = buffer ? buffer->data + layout->offset * lna_dtypes[dtype].size : NULL;
+    operand->base = buffer ? 0 : layout->offset;
+    for (int d = 0; d < program->rank; d++)
+        operand->strides[d] = lna_step(layout, out->axes[d]);
+    return (uint16_t)program->operand_count++;
+}
+
+/* An earlier node that loads just what the one at `place` does. */
+static int twin(const lna_pass *pass, int place) {
+    const lna_node *load = pass->nodes[place];
+    for (int i = 0; i < place; i++) {
+        const lna_node *other = pass->nodes[i];
+        if (other->buffer == load->buffer && other->kind == LNA_NODE_LOAD &&
+            other->dtype == load->dtype && lna_same_layout(&other->layout, &load->layout))
+            return i;
+    }
+    return -1;
+}
+
+static uint16_t add_instruction(lowering *out, const lna_node *node) {
+    static const uint8_t codes[] = {
+        [LNA_NODE_LOAD] = LNA_CODE_LOAD,     [LNA_NODE_CONSTANT] = LNA_CODE_SCALAR,
+        [LNA_NODE_INDEX] = LNA_CODE_INDEX,   [LNA_NODE_RANDOM] = LNA_CODE_RANDOM,
+        [LNA_NODE_GATHER] = LNA_CODE_GATHER, [LNA_NODE_APPLY] = LNA_CODE_APPLY};
+    lna_program *program = out->program;
+    lna_instruction made = {.code = codes[node->kind], .dtype = (uint8_t)node->dtype};
+    for (int i = 0; i < 3 && node->args[i]; i++)
+        made.args[i] = out->values[node->args[i]->place];
+    if (node->kind == LNA_NODE_APPLY) {
+        lna_dtype type = node->args[lna_ops[node->op].arity - 1]->dtype;
+        made.op = (uint8_t)node->op;
+        made.type = (uint8_t)(type == LNA_F16 ? LNA_U16 : type);
+    } else if (node->kind == LNA_NODE_CONSTANT) {
+        made.slot = (uint16_t)program->scalar_count++;
+        program->scalars[made.slot] = node->scalar;
+    } else {
+        made.slot = add_operand(out, node->buffer, &node->layout, node->dtype);
+    }
+    program->instructions[program->instruction_count] = made;
+    return (uint16_t)program->instruction_count++;
+}
+
+static void add_root(lowering *out, lna_node *root, const lna_buffer *buffer) {
+    const lna_node *value = lna_root_value(root);
+    lna_output output = {.action = LNA_OUTPUT_STORE, .value = out->values[value->place]};
+    lna_plan plan;
+    lna_layout *dense = lna_plan_init(&plan, &value->layout);
+    if (root->kind == LNA_NODE_REDUCE) {
+        output.action = (uint8_t)root->reduction.action;
+        output.op = (uint8_t)root->op;
+        for (int d = 0; d < dense->rank; d++)
+            dense->dims[d] = root->reduction.axes >> d & 1 ? 1 : dense->dims[d];
+    }
+    dense->offset = 0;
+    lna_dense_strides(dense->rank, dense->dims, root->order, dense->strides);
+    output.slot = add_operand(out, buffer, dense, root->dtype);
+    out->program->outputs[out->program->output_count++] = output;
+}
+
+static void add_target(lowering *out, const lna_target *target) {
+    lna_program *program = out->program;
+    lna_dtype dtype = target->value->dtype;
+    lna_output output = {.action = (uint8_t)target->action,
+                         .slot = add_operand(out, target->buffer, target->layout, dtype),
+                         .value = out->values[target->value->place]};
+    if (target->offsets) {
+        output.offset = out->values[target->offsets->place];
+        lna_span(target->reach, &program->scatter_low, &program->scatter_high);
+        program->scatter_low -= target->layout->offset;
+        program->scatter_high -= target->layout->offset;
+    }
+    program->outputs[program->output_count++] = output;
+}
+
+static bool continues(const lna_program *program, int inner, int outer) {
+    if ((program->reduced >> inner & 1) != (program->reduced >> outer & 1))
+        return false;
+    for (int i = 0; i < program->operand_count; i++) {
+        const int64_t *strides = program->operands[i].strides;
+        if (strides[outer] != strides[inner] * program->dims[inner])
+            return false;
+    }
+    return true;
+}
+
+static void merge_dims(lna_program *program) {
+    int last = 0;
+    for (int d = 1; d < program->rank; d++) {
+        if (continues(program, last, d)) {
+            program->dims[last] *= program->dims[d];
+            continue;
+        }
+        last++;
+        program->dims[last] = program->dims[d];
+        uint32_t bit = program->reduced >> d & 1;
+        program->reduced = (program->reduced & ~(1U << last)) | bit << last;
+        for (int i = 0; i < program->operand_count; i++)
+            program->operands[i].strides[last] = program->operands[i].strides[d];
+    }
+    program->rank = last + 1;
+    program->reduced &= UINT32_MAX >> (31 - last);
+}
+
+void lna_lower(const lna_pass *pass, lna_program *program) {
+    lowering out;
+    out.program = program;
+    program->instruction_count = program->output_count = 0;
+    program->operand_count = program->scalar_count = 0;
+    choose_dims(&out, pass);
+    for (int i = 0; i < pass->node_count; i++) {
+        int same = pass->nodes[i]->kind == LNA_NODE_LOAD ? twin(pass, i) : -1;
+        out.values[i] = same >= 0 ? out.values[same] : add_instruction(&out, pass->nodes[i]);
+    }
+    for (int i = 0; i < pass->root_count; i++)
+        add_root(&out, pass->roots[i], pass->buffers[i]);
+    if (pass->target)
+        add_target(&out, pass->target);
+    merge_dims(program);
+}

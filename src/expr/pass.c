@@ -1,0 +1,260 @@
+/* Evaluation: gathering nodes into passes, each of which runs as one program. */
+#include "expr/graph.h"
+
+typedef struct {
+    lna_pass *pass;
+    uint64_t visit;
+    bool overflowed;
+    int separate; /* how many of the pass's nodes must be evaluated first */
+} walk;
+
+static void visit(walk *w, lna_node *node) {
+    lna_pass *pass = w->pass;
+    if (!node || node->visit == w->visit || w->overflowed)
+        return;
+    node->visit = w->visit;
+    if (lna_policy_separate(node, pass->elements))
+        w->separate++;
+    else
+        for (int i = 0; i < 3; i++)
+            visit(w, node->args[i]);
+    w->overflowed |= pass->node_count == LNA_MAX_INSTRUCTIONS;
+    if (!w->overflowed)
+        pass->nodes[pass->node_count++] = node;
+}
+
+/* Lists the nodes of the pass afresh. */
+static walk walk_pass(lna_context *ctx, lna_pass *pass) {
+    walk w = {.pass = pass, .visit = ++ctx->serial};
+    pass->node_count = 0;
+    for (int i = 0; i < pass->root_count; i++)
+        visit(&w, lna_root_value(pass->roots[i]));
+    if (pass->target) {
+        visit(&w, pass->target->value);
+        visit(&w, pass->target->offsets);
+    }
+    return w;
+}
+
+static bool can_share(const lna_pass *pass, lna_node *root) {
+    const lna_layout *space = &lna_root_value(root)->layout;
+    if (root->device != pass->device || pass->root_count == LNA_MAX_OUTPUTS - 1 ||
+        !lna_same_dims(space, pass->space))
+        return false;
+    for (int i = 0; i < pass->root_count; i++) {
+        const lna_node *other = pass->roots[i];
+        if (other == root || (other->kind == LNA_NODE_REDUCE && root->kind == LNA_NODE_REDUCE &&
+                              (other->reduction.axes != root->reduction.axes ||
+                               other->reduction.order != root->reduction.order)))
+            return false;
+    }
+    return true;
+}
+
+/* Adds a root if it fits; with `ready`, only if it needs nothing evaluated first. */
+static void try_root(lna_context *ctx, walk *w, lna_node *root, bool ready) {
+    lna_pass *pass = w->pass;
+    visit(w, lna_root_value(root));
+    if (w->overflowed || (ready && w->separate))
+        *w = walk_pass(ctx, pass);
+    else
+        pass->roots[pass->root_count++] = lna_node_retain(root);
+}
+
+static void drop_roots(lna_context *ctx, lna_pass *pass, bool all) {
+    int left = 0;
+    for (int i = 0; i < pass->root_count; i++) {
+        if (all || pass->roots[i]->kind == LNA_NODE_LOAD)
+            lna_node_release(ctx, pass->roots[i]);
+        else
+            pass->roots[left++] = pass->roots[i];
+    }
+    pass->root_count = left;
+}
+
+/* Evaluates the nodes that must be separate. Those passes may store some roots of this one. */
+static lna_status prepare(lna_context *ctx, walk *w) {
+    lna_pass *pass = w->pass;
+    if (!w->separate)
+        return LNA_OK;
+    int count = 0;
+    for (int i = 0; i < pass->node_count; i++)
+        if (lna_policy_separate(pass->nodes[i], pass->elements))
+            pass->nodes[count++] = lna_node_retain(pass->nodes[i]);
+    lna_status status = lna_evaluate(ctx, count, pass->nodes);
+    while (count)
+        lna_node_release(ctx, pass->nodes[--count]);
+    drop_roots(ctx, pass, false);
+    *w = walk_pass(ctx, pass);
+    return status;
+}
+
+static void join_reductions(lna_context *ctx, walk *w) {
+    for (lna_link *link = ctx->reductions.next; link != &ctx->reductions; link = link->next) {
+        lna_node *other = LNA_OWNER(link, lna_node, link);
+        if (can_share(w->pass, other) && lna_policy_join(w->pass, other->args[0], w->visit))
+            try_root(ctx, w, other, true);
+    }
+}
+
+static void place(lna_pass *pass, lna_node *node) {
+    if (!node || node->place >= 0)
+        return;
+    for (int i = 0; i < 3; i++)
+        place(pass, node->args[i]);
+    node->place = pass->node_count;
+    pass->nodes[pass->node_count++] = node;
+}
+
+/* Orders the ops as they were written, each leaf just before its first use. That keeps as few
+ * values alive as the script itself did. */
+static void schedule(lna_pass *pass) {
+    lna_node *by_age[LNA_MAX_INSTRUCTIONS];
+    int count = pass->node_count, inner = 0, leaves = count;
+    for (int i = 0; i < count; i++) {
+        lna_node *node = pass->nodes[i];
+        node->place = -1;
+        if (node->args[0])
+            lna_insert_by_age(by_age, inner++, node);
+        else
+            by_age[--leaves] = node;
+    }
+    pass->node_count = 0;
+    for (int i = 0; i < count; i++)
+        place(pass, by_age[i]);
+}
+
+static lna_buffer *result_buffer(lna_context *ctx, const lna_node *node) {
+    return lna_buffer_new(ctx, node->device, node->elements * lna_dtypes[node->dtype].size);
+}
+
+/* Values that are only worth keeping are left out when memory is short. */
+static void add_kept(lna_context *ctx, lna_pass *pass) {
+    lna_node *kept[LNA_MAX_OUTPUTS];
+    int count = lna_policy_keep(pass, kept, LNA_MAX_OUTPUTS - 1 - pass->root_count);
+    for (int i = 0; i < count; i++)
+        if ((pass->buffers[pass->root_count] = result_buffer(ctx, kept[i])))
+            pass->roots[pass->root_count++] = lna_node_retain(kept[i]);
+}
+
+static lna_status launch(lna_context *ctx, lna_pass *pass) {
+    schedule(pass);
+    if (pass->elements > LNA_TINY && !(pass->target && pass->target->offsets))
+        add_kept(ctx, pass);
+    lna_lower(pass, ctx->program);
+    lna_backend *backend = lna_backend_of(ctx, pass->device);
+    ctx->shared.stats.kernels++;
+    for (int i = 0; i < pass->node_count; i++)
+        pass->nodes[i]->times_computed += pass->nodes[i]->times_computed < INT16_MAX;
+    return backend->run(backend, ctx->program);
+}
+
+/* Runs a prepared pass, and gives its roots their buffers. */
+static lna_status run(lna_context *ctx, lna_pass *pass) {
+    lna_status status = LNA_OK;
+    for (int i = 0; i < pass->root_count; i++) {
+        pass->buffers[i] = status ? NULL : result_buffer(ctx, pass->roots[i]);
+        status = pass->buffers[i] ? LNA_OK : lna_failure(ctx);
+    }
+    if (!status && pass->elements && (pass->root_count || pass->target))
+        status = launch(ctx, pass);
+    for (int i = 0; i < pass->root_count; i++) {
+        if (status)
+            lna_buffer_release(ctx, pass->buffers[i]);
+        else
+            lna_node_settle(ctx, pass->roots[i], pass->buffers[i]);
+    }
+    return status;
+}
+
+static walk begin(lna_context *ctx, lna_pass *pass, lna_device device, const lna_layout *space,
+                  const lna_target *target) {
+    pass->device = device;
+    pass->space = space;
+    pass->elements = lna_product(space->rank, space->dims);
+    pass->target = target;
+    pass->root_count = 0;
+    return walk_pass(ctx, pass);
+}
+
+/* Evaluates the first node, and with it whichever of the rest can share its pass. */
+static lna_status evaluate_first(lna_context *ctx, int count, lna_node *const *nodes) {
+    lna_pass pass;
+    lna_node *value = lna_node_retain(lna_root_value(nodes[0])); /* it holds the space */
+    walk w = begin(ctx, &pass, value->device, &value->layout, NULL);
+    try_root(ctx, &w, nodes[0], false);
+    for (int i = 1; i < count && i < LNA_MAX_INSTRUCTIONS; i++)
+        if (nodes[i]->kind != LNA_NODE_LOAD && can_share(&pass, nodes[i]))
+            try_root(ctx, &w, nodes[i], false);
+    lna_status status = prepare(ctx, &w);
+    if (!status && nodes[0]->kind == LNA_NODE_REDUCE)
+        join_reductions(ctx, &w);
+    if (!status)
+        status = run(ctx, &pass);
+    drop_roots(ctx, &pass, true);
+    lna_node_release(ctx, value);
+    return status;
+}
+
+lna_status lna_evaluate(lna_context *ctx, int count, lna_node *const *nodes) {
+    for (int i = 0; i < count; i++)
+        if (nodes[i]->kind != LNA_NODE_LOAD)
+            LNA_TRY(evaluate_first(ctx, count - i, nodes + i));
+    return LNA_OK;
+}
+
+lna_status lna_detach(lna_context *ctx, lna_node *reader) {
+    ctx->shared.stats.copies++;
+    lna_node_retain(reader);
+    lna_status status = evaluate_first(ctx, 1, &reader);
+    lna_node_release(ctx, reader);
+    return status;
+}
+
+lna_status lna_prepare_target(lna_context *ctx, const lna_target *target) {
+    lna_pass pass;
+    walk w = begin(ctx, &pass, target->value->device, target->layout, target);
+    if (!w.overflowed)
+        return prepare(ctx, &w);
+    LNA_TRY(lna_evaluate(ctx, 1, &target->value)); /* a scatter's two graphs do not fit together */
+    return lna_prepare_target(ctx, target);
+}
+
+lna_status lna_run_target(lna_context *ctx, const lna_target *target) {
+    lna_pass pass;
+    begin(ctx, &pass, target->value->device, target->layout, target);
+    lna_status status = run(ctx, &pass);
+    drop_roots(ctx, &pass, true);
+    return status;
+}
+
+lna_status lna_compute(lna_context *ctx, const lna_array *a) {
+    if (!a)
+        return lna_failure(ctx);
+    lna_storage *storage = a->storage;
+    if (!storage->pending)
+        return LNA_OK;
+    LNA_TRY(lna_evaluate(ctx, 1, &storage->pending));
+    storage->buffer = storage->pending->buffer;
+    storage->buffer->references++;
+    lna_node_release(ctx, storage->pending);
+    storage->pending = NULL;
+    return LNA_OK;
+}
+
+lna_status lna_eval(lna_context *ctx, int count, const lna_array *const *arrays) {
+    lna_node *batch[LNA_MAX_INSTRUCTIONS];
+    for (int done = 0; done < count;) {
+        int pending = 0, end = done;
+        for (; end < count && pending < LNA_MAX_INSTRUCTIONS; end++) {
+            if (!arrays[end])
+                return lna_failure(ctx);
+            if (arrays[end]->storage->pending)
+                batch[pending++] = arrays[end]->storage->pending;
+        }
+        LNA_TRY(lna_evaluate(ctx, pending, batch));
+        for (; done < end; done++)
+            LNA_TRY(lna_compute(ctx, arrays[done]));
+    }
+    return LNA_OK;
+}

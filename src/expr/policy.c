@@ -1,0 +1,269 @@
+/* When to evaluate. Nothing here changes a result, only the time and memory that it takes.
+ *
+ * A handle that a script has dropped looks alive until it is collected, so no decision rests on
+ * which handles exist: only on what later nodes were seen to use. */
+#include <string.h>
+
+#include "expr/graph.h"
+
+enum {
+    MAX_OPERANDS = 48,      /* arrays that one graph reads */
+    MAX_REDUCTIONS = 8,     /* pending at once */
+    PINNED_BYTES = 1 << 28, /* any graph may keep this much alive, */
+    PINNED_BUFFERS = 8,     /* or this many times its largest input */
+    ORPHAN_BYTES = 1 << 20, /* smaller buffers may stay for the sake of a few elements */
+    STORE_COST = 6,         /* of writing a value and reading it back, in the op table's unit */
+    FAR_LARGER = 8,         /* than its inputs: such a value is recomputed this many times too */
+    RANDOM_COST = 6,
+    GATHER_COST = 6
+};
+
+static bool is_leaf(const lna_node *node) {
+    return !node->args[0];
+}
+
+static int64_t bytes_of(const lna_node *node) {
+    return node->elements * lna_dtypes[node->dtype].size;
+}
+
+/* ---- Bounding a graph ---- */
+
+/* A new node joins three graphs at most. */
+typedef struct {
+    int count;
+    lna_node *nodes[3 * LNA_MAX_NODES + 1];
+} node_list;
+
+/* Adds to the survey what it has not seen, and lists the inner nodes from oldest to newest. */
+static void survey(lna_graph_totals *totals, lna_node *node, node_list *inner) {
+    if (!node || node->surveyed == totals->stamp)
+        return;
+    node->surveyed = totals->stamp;
+    totals->nodes++;
+    totals->operands += node->buffer != NULL;
+    if (node->buffer && node->buffer->visit != totals->stamp) {
+        node->buffer->visit = totals->stamp;
+        totals->pinned += node->buffer->bytes;
+        totals->largest = lna_most(totals->largest, node->buffer->bytes);
+    }
+    for (int i = 0; i < 3; i++)
+        survey(totals, node->args[i], inner);
+    if (inner && !is_leaf(node))
+        lna_insert_by_age(inner->nodes, inner->count++, node);
+}
+
+static void survey_alone(lna_context *ctx, lna_node *node, node_list *inner) {
+    ctx->survey = (lna_graph_totals){.stamp = ++ctx->serial};
+    survey(&ctx->survey, node, inner);
+}
+
+static bool within_bounds(const lna_graph_totals *totals) {
+    return totals->nodes <= LNA_MAX_NODES && totals->operands <= MAX_OPERANDS &&
+           totals->pinned <= lna_most(PINNED_BYTES, PINNED_BUFFERS * totals->largest);
+}
+
+/* Evaluates the values that were live at some past moment: those made by then and used since. It
+ * takes the moment at which they are smallest, which in a time loop is the same point of each step,
+ * so the loop's state is stored by one pass of one kernel. */
+static lna_status cut(lna_context *ctx, node_list *inner) {
+    int count = inner->count, last_use[3 * LNA_MAX_NODES + 1];
+    double change[3 * LNA_MAX_NODES + 1];
+    memset(change, 0, (size_t)count * sizeof *change);
+    for (int i = 0; i < count; i++) {
+        lna_node *node = inner->nodes[i];
+        node->place = last_use[i] = i;
+        for (int k = 0; k < 3 && node->args[k]; k++)
+            if (!is_leaf(node->args[k]))
+                last_use[node->args[k]->place] = i;
+    }
+    int first = (count - 1) / 2, last = (count - 1) * 7 / 8, best = first;
+    double live = 0, least = 0;
+    for (int i = 0; i <= last; i++) {
+        change[last_use[i]] -= (double)bytes_of(inner->nodes[i]);
+        live += (double)bytes_of(inner->nodes[i]) + change[i];
+        if (i == first || (i > first && live <= least)) {
+            least = live;
+            best = i;
+        }
+    }
+    int chosen = 0;
+    for (int i = 0; i <= best; i++)
+        if (last_use[i] > best)
+            inner->nodes[chosen++] = lna_node_retain(inner->nodes[i]);
+    lna_status status = lna_evaluate(ctx, chosen, inner->nodes);
+    while (chosen)
+        lna_node_release(ctx, inner->nodes[--chosen]);
+    return status;
+}
+
+/* The running survey covers many graphs, so only when it overflows is this one measured alone. */
+static lna_status bound(lna_context *ctx, lna_node *node) {
+    survey(&ctx->survey, node, NULL);
+    while (!within_bounds(&ctx->survey)) {
+        node_list inner;
+        inner.count = 0;
+        survey_alone(ctx, node, &inner);
+        if (within_bounds(&ctx->survey) || inner.count <= 1)
+            break;
+        LNA_TRY(cut(ctx, &inner));
+        survey_alone(ctx, node, NULL);
+    }
+    return LNA_OK;
+}
+
+/* A pending reduction is small but keeps its whole input alive, so few may wait. */
+static lna_status queue_reduction(lna_context *ctx, lna_node *node) {
+    survey_alone(ctx, node, NULL);
+    node->reduction.pinned = ctx->survey.pinned;
+    lna_link_append(&ctx->reductions, &node->link);
+    int count = 0;
+    int64_t pinned = 0;
+    for (lna_link *link = ctx->reductions.next; link != &ctx->reductions; link = link->next) {
+        count++;
+        pinned += LNA_OWNER(link, lna_node, link)->reduction.pinned;
+    }
+    if (count == 1 || (count <= MAX_REDUCTIONS && pinned <= PINNED_BYTES))
+        return LNA_OK;
+    lna_node *oldest = lna_node_retain(LNA_OWNER(ctx->reductions.next, lna_node, link));
+    lna_status status = lna_evaluate(ctx, 1, &oldest);
+    lna_node_release(ctx, oldest);
+    return status;
+}
+
+/* Dividing by a constant other than zero is the one checked op that is known to pass. */
+static bool can_fail(const lna_node *node) {
+    if (node->kind != LNA_NODE_APPLY || !lna_op_can_fail(node->op, node->args[0]->dtype))
+        return false;
+    const lna_node *divisor = node->op == LNA_IDIV || node->op == LNA_MOD ? node->args[1] : NULL;
+    return !divisor || divisor->kind != LNA_NODE_CONSTANT ||
+           lna_unpack(divisor->dtype, divisor->scalar.bytes).as.integer == 0;
+}
+
+lna_node *lna_policy_admit(lna_context *ctx, lna_node *node) {
+    lna_status status = bound(ctx, node);
+    if (!status && node->kind == LNA_NODE_REDUCE && node->widest > LNA_TINY)
+        status = queue_reduction(ctx, node);
+    if (!status && can_fail(node))
+        status = lna_evaluate(ctx, 1, &node);
+    if (!status)
+        return node;
+    lna_node_release(ctx, node);
+    return NULL;
+}
+
+/* ---- Buffers that only pending results need ---- */
+
+void lna_policy_orphan(lna_context *ctx, lna_buffer *buffer) {
+    if (buffer->bytes >= ORPHAN_BYTES)
+        lna_link_append(&ctx->orphans, &buffer->link);
+}
+
+/* Frees each orphan whose readers need only a small part of it. */
+static lna_status free_orphans(lna_context *ctx) {
+    lna_status status = LNA_OK;
+    while (!status && !lna_link_alone(&ctx->orphans)) {
+        lna_buffer *buffer = LNA_OWNER(ctx->orphans.next, lna_buffer, link);
+        lna_link *readers = &buffer->readers;
+        lna_link_remove(&buffer->link);
+        int64_t spare = buffer->bytes / 4;
+        for (lna_link *link = readers->next; link != readers && spare >= 0; link = link->next)
+            spare -= bytes_of(LNA_OWNER(link, lna_node, link));
+        buffer->references++;
+        while (!status && spare >= 0 && !lna_link_alone(readers))
+            status = lna_detach(ctx, LNA_OWNER(readers->next, lna_node, link));
+        lna_buffer_release(ctx, buffer);
+    }
+    return status;
+}
+
+lna_array *lna_finish(lna_context *ctx, lna_node *node) {
+    if (!node)
+        return NULL;
+    bool tiny = node->widest <= (node->device == LNA_CPU ? LNA_TINY : 0);
+    bool now = tiny || node->reads_exposed || !ctx->shared.config.fuse;
+    lna_array *a = lna_deferred(ctx, node);
+    lna_node_release(ctx, node);
+    if (a && (free_orphans(ctx) || (now && lna_compute(ctx, a)))) {
+        lna_free(a);
+        return NULL;
+    }
+    return a;
+}
+
+/* ---- Shaping a pass ---- */
+
+/* Work under a broadcast would be done again for every copy. */
+bool lna_policy_separate(const lna_node *node, int64_t elements) {
+    return node->kind == LNA_NODE_REDUCE || (!is_leaf(node) && node->elements < elements);
+}
+
+static bool reads_same(const lna_pass *pass, const lna_node *load) {
+    for (int i = 0; i < pass->node_count; i++)
+        if (pass->nodes[i]->buffer == load->buffer && load->elements == pass->elements &&
+            lna_same_layout(&pass->nodes[i]->layout, &load->layout))
+            return true;
+    return false;
+}
+
+static bool shares_work(const lna_pass *pass, const lna_node *node, uint64_t visit, int depth) {
+    if (!node || node->kind == LNA_NODE_CONSTANT)
+        return false;
+    if (node->visit == visit || (node->kind == LNA_NODE_LOAD && reads_same(pass, node)))
+        return true;
+    for (int i = 0; depth && i < 3; i++)
+        if (shares_work(pass, node->args[i], visit, depth - 1))
+            return true;
+    return false;
+}
+
+/* Reductions over one costly value, such as a force's three components, nearly always both run. */
+bool lna_policy_join(const lna_pass *pass, const lna_node *input, uint64_t visit) {
+    return shares_work(pass, input, visit, 3);
+}
+
+static int own_cost(const lna_node *node) {
+    switch (node->kind) {
+    case LNA_NODE_APPLY: return lna_ops[node->op].cost;
+    case LNA_NODE_RANDOM: return RANDOM_COST;
+    case LNA_NODE_GATHER: return GATHER_COST;
+    case LNA_NODE_CONSTANT: return 0;
+    default: return 1;
+    }
+}
+
+static bool worth_storing(const lna_node *node, int64_t cost, int64_t inputs) {
+    if (is_leaf(node) || node->references == 1 || node->times_computed * cost < STORE_COST)
+        return false;
+    return node->elements / FAR_LARGER <= inputs ||
+           (node->times_computed >= FAR_LARGER && bytes_of(node) <= PINNED_BYTES);
+}
+
+/* Candidates are the values that were computed before and that something new now uses. */
+int lna_policy_keep(const lna_pass *pass, lna_node **kept, int room) {
+    int64_t cost[LNA_MAX_INSTRUCTIONS], inputs[LNA_MAX_INSTRUCTIONS];
+    bool used_anew[LNA_MAX_INSTRUCTIONS];
+    for (int i = 0; i < pass->node_count; i++) {
+        const lna_node *node = pass->nodes[i];
+        cost[i] = own_cost(node);
+        inputs[i] = node->kind == LNA_NODE_APPLY ? 0 : node->elements;
+        used_anew[i] = false;
+        for (int k = 0; k < 3 && node->args[k]; k++) {
+            int arg = node->args[k]->place;
+            cost[i] = lna_least(cost[i] + cost[arg], STORE_COST);
+            inputs[i] = lna_most(inputs[i], inputs[arg]);
+            used_anew[arg] |= node->times_computed == 0;
+        }
+    }
+    if (pass->target)
+        used_anew[pass->target->value->place] = true;
+    for (int i = 0; i < pass->root_count; i++)
+        used_anew[lna_root_value(pass->roots[i])->place] = true;
+    for (int i = 0; i < pass->root_count; i++)
+        if (pass->roots[i]->kind != LNA_NODE_REDUCE)
+            used_anew[pass->roots[i]->place] = false;
+    int count = 0;
+    for (int i = 0; i < pass->node_count && count < room; i++)
+        if (used_anew[i] && worth_storing(pass->nodes[i], cost[i], inputs[i]))
+            kept[count++] = pass->nodes[i];
+    return count;
+}

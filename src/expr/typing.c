@@ -1,0 +1,141 @@
+/* How the operands of a public op come to one type. */
+#include "expr/typing.h"
+
+#include <math.h>
+
+static bool is_number(lna_value value) {
+    return value.kind != LNA_VALUE_ARRAY;
+}
+
+lna_op lna_mirror(lna_op comparison) {
+    switch (comparison) {
+    case LNA_LT: return LNA_GT;
+    case LNA_LE: return LNA_GE;
+    case LNA_GT: return LNA_LT;
+    case LNA_GE: return LNA_LE;
+    default: return comparison;
+    }
+}
+
+/* Restates the comparison of an integer array with a number so that the number fits the array. */
+static void compare_exactly(lna_call *call, lna_dtype dtype) {
+    if (is_number(call->operands[0])) {
+        lna_value number = call->operands[0];
+        call->operands[0] = call->operands[1];
+        call->operands[1] = number;
+        call->op = lna_mirror(call->op);
+    }
+    lna_value *number = &call->operands[1];
+    lna_op op = call->op;
+    call->type = dtype;
+    if (number->kind != LNA_VALUE_REAL && lna_fits(dtype, number->as.integer))
+        return;
+    double real = lna_as_real(*number), whole = floor(real);
+    bool less = op == LNA_LT || op == LNA_LE, greater = op == LNA_GT || op == LNA_GE;
+    bool below = real < (double)lna_lowest(dtype), above = real >= (double)lna_highest(dtype) + 1;
+    if (!below && !above && (whole == real || ((less || greater) && !isnan(real)))) {
+        call->op = whole == real ? op : less ? LNA_LE : LNA_GT;
+        *number = lna_real(whole);
+        return;
+    }
+    bool always = op == LNA_NE || (less && above) || (greater && below);
+    call->op = always ? LNA_GE : LNA_LT;
+    *number = lna_int(lna_lowest(dtype));
+}
+
+/* Any Lua integer is a valid count, though it may not fit the array. */
+static void limit_shift(lna_call *call) {
+    int64_t count = call->operands[1].as.integer;
+    if (count < 0)
+        call->op = call->op == LNA_SHL ? LNA_SHR : LNA_SHL;
+    call->operands[1] = lna_int(count < -64 || count > 64 ? 64 : count < 0 ? -count : count);
+}
+
+static lna_dtype meet_number(const lna_context *ctx, const lna_call *call, lna_dtype arrays,
+                             lna_value_kind number) {
+    if (!arrays && (!call->device || number <= LNA_VALUE_INTEGER))
+        return lna_number_dtype(number);
+    if (!arrays) /* only a mask is an array */
+        arrays = ctx->default_dtype;
+    switch (number) {
+    case LNA_VALUE_INTEGER:
+        return arrays == LNA_B8 && lna_ops[call->op].rule != LNA_RULE_FLOAT ? LNA_S32 : arrays;
+    case LNA_VALUE_REAL: return lna_floating(arrays);
+    case LNA_VALUE_COMPLEX: return lna_promote(lna_floating(arrays), LNA_C32);
+    default: return arrays;
+    }
+}
+
+static lna_status stray_boolean(lna_context *ctx) {
+    return LNA_FAIL(ctx, LNA_INVALID,
+                    "a Lua boolean is not a mask or an operand: == compares whole arrays, so use "
+                    ":eq to compare elements");
+}
+
+static lna_status check_mask(lna_context *ctx, lna_value mask) {
+    if (mask.kind == LNA_VALUE_BOOLEAN)
+        return stray_boolean(ctx);
+    if (is_number(mask) || mask.as.array->dtype != LNA_B8)
+        return LNA_FAIL(ctx, LNA_INVALID,
+                        "the mask must be a b8 array, not %s; make one with :ne(0)",
+                        is_number(mask) ? "a number" : lna_dtypes[mask.as.array->dtype].name);
+    return LNA_OK;
+}
+
+static lna_status read_operands(lna_context *ctx, const lna_value *operands, lna_call *call) {
+    lna_rule rule = lna_ops[call->op].rule;
+    for (int i = 0; i < call->arity; i++) {
+        lna_value value = operands[i];
+        int64_t whole;
+        if (!is_number(value) && !value.as.array)
+            return lna_failure(ctx);
+        if (!is_number(value) && value.as.array->is_number)
+            value = lna_plain(value);
+        if (!is_number(value))
+            call->device = (lna_device)lna_most(call->device, value.as.array->storage->device);
+        else if ((rule == LNA_RULE_BITWISE || rule == LNA_RULE_SHIFT) &&
+                 value.kind == LNA_VALUE_REAL && lna_as_integer(value, &whole))
+            value = lna_int(whole);
+        call->operands[i] = value;
+    }
+    return call->first ? check_mask(ctx, call->operands[0]) : LNA_OK;
+}
+
+lna_status lna_type_call(lna_context *ctx, lna_op op, const lna_value *operands, lna_call *call) {
+    if (!lna_op_name(op))
+        return LNA_FAIL(ctx, LNA_INVALID, "%d is not an op", (int)op);
+    lna_rule rule = lna_ops[op].rule;
+    call->op = op;
+    call->arity = lna_ops[op].arity;
+    call->first = call->arity == 3;
+    call->device = LNA_DEFAULT_DEVICE;
+    LNA_TRY(read_operands(ctx, operands, call));
+
+    lna_dtype arrays = LNA_DEFAULT_DTYPE;
+    lna_value_kind number = LNA_VALUE_ARRAY;
+    bool has_boolean = false;
+    for (int i = call->first; i < call->arity; i++) {
+        lna_value value = call->operands[i];
+        if (!is_number(value))
+            arrays = arrays ? lna_promote(arrays, value.as.array->dtype) : value.as.array->dtype;
+        number = value.kind > number ? value.kind : number;
+        has_boolean |= value.kind == LNA_VALUE_BOOLEAN;
+    }
+    if (has_boolean && !call->first && !(rule == LNA_RULE_COMPARE && arrays == LNA_B8))
+        return stray_boolean(ctx);
+    call->type = number ? meet_number(ctx, call, arrays, number) : arrays;
+
+    if (rule == LNA_RULE_FLOAT)
+        call->type = lna_floating(call->type);
+    else if ((rule == LNA_RULE_ARITHMETIC || rule == LNA_RULE_SHIFT) && call->type == LNA_B8)
+        call->type = LNA_S32;
+    if (rule == LNA_RULE_SHIFT && call->operands[1].kind == LNA_VALUE_INTEGER)
+        limit_shift(call);
+    if (rule == LNA_RULE_COMPARE && arrays && !lna_is_floating(arrays) && number &&
+        number != LNA_VALUE_COMPLEX)
+        compare_exactly(call, arrays);
+    if (!lna_ops[op].expression[lna_kind_of(call->type)])
+        return LNA_FAIL(ctx, LNA_INVALID, "%s is not defined for %s", lna_ops[op].name,
+                        lna_dtypes[call->type].name);
+    return LNA_OK;
+}

@@ -1,0 +1,22 @@
+/* How the operands of a public op come to one type. */
+#ifndef LNA_TYPING_H
+#define LNA_TYPING_H
+
+#include "core/core.h"
+#include "expr/ops.h"
+
+/* An op that gives the result asked for, with operands that each convert to `type`. */
+typedef struct {
+    lna_op op;
+    int arity;
+    int first; /* the first operand of that type: a ternary op starts with its mask */
+    lna_value operands[3];
+    lna_dtype type;
+    lna_device device; /* LNA_DEFAULT_DEVICE if there are only numbers */
+} lna_call;
+
+lna_status lna_type_call(lna_context *ctx, lna_op op, const lna_value *operands, lna_call *call);
+/* The comparison that holds with the operands swapped. */
+lna_op lna_mirror(lna_op comparison);
+
+#endif

@@ -1,0 +1,177 @@
+/* Writing to a storage without changing any pending result.
+ *
+ * Nodes that read what is about to be written are its conflicts. Either each gets a copy of just
+ * what it reads, or the storage moves to a new buffer and leaves them the old one: whichever copies
+ * less. A write that covers most of the storage therefore moves it, at next to no cost. */
+#include <stdlib.h>
+
+#include "expr/graph.h"
+
+enum {
+    MAX_READERS = 64,   /* past this all are conflicts, so that writes never scan a long list */
+    KERNEL_BYTES = 4096 /* that could be copied in the time it takes to start a kernel */
+};
+
+/* Marks the loads that only this write will ever run, each at the very element being written. */
+static void mark_in_place(lna_node *node, const lna_target *target, uint64_t mark) {
+    if (!node || node->references > 1)
+        return;
+    if (node->kind == LNA_NODE_LOAD && lna_same_layout(&node->layout, target->layout))
+        node->visit = mark;
+    for (int i = 0; i < 3; i++)
+        mark_in_place(node->args[i], target, mark);
+}
+
+static bool overlaps(const lna_node *reader, const lna_layout *part) {
+    if (!part || reader->kind == LNA_NODE_GATHER || reader->elements == 0)
+        return true;
+    int64_t low, high, read_low, read_high;
+    lna_span(part, &low, &high);
+    lna_span(&reader->layout, &read_low, &read_high);
+    return read_low <= high && low <= read_high;
+}
+
+/* Moves the conflicts to their own list, and gives the cost of copying them, up to `enough`. */
+static int64_t set_aside(lna_buffer *buffer, const lna_layout *part, uint64_t in_place,
+                         lna_link *conflicts, int64_t enough) {
+    lna_link *readers = &buffer->readers;
+    int count = 0;
+    for (lna_link *link = readers->next; link != readers && count <= MAX_READERS; link = link->next)
+        count++;
+    int64_t cost = 0;
+    for (lna_link *link = readers->next; link != readers && cost <= enough;) {
+        lna_node *reader = LNA_OWNER(link, lna_node, link);
+        link = link->next;
+        if (reader->visit == in_place || (count <= MAX_READERS && !overlaps(reader, part)))
+            continue;
+        lna_link_remove(&reader->link);
+        lna_link_append(conflicts, &reader->link);
+        cost += reader->elements * lna_dtypes[reader->dtype].size + KERNEL_BYTES;
+    }
+    return cost;
+}
+
+/* Gives each conflict a copy, unless moving the storage at `move_cost` bytes is cheaper. */
+static lna_status resolve(lna_context *ctx, const lna_storage *storage, const lna_layout *part,
+                          uint64_t in_place, int64_t move_cost, bool *move) {
+    lna_link conflicts;
+    lna_link_init(&conflicts);
+    move_cost = storage->exposed ? INT64_MAX / 2 : move_cost;
+    *move = set_aside(storage->buffer, part, in_place, &conflicts, move_cost) > move_cost;
+    lna_status status = LNA_OK;
+    while (!lna_link_alone(&conflicts)) {
+        lna_link *link = conflicts.next;
+        if (!*move && !status) {
+            status = lna_detach(ctx, LNA_OWNER(link, lna_node, link));
+        } else {
+            lna_link_remove(link);
+            lna_link_append(&storage->buffer->readers, link);
+        }
+    }
+    return status;
+}
+
+static lna_status copy_part(lna_context *ctx, const lna_array *a, lna_buffer *to,
+                            const lna_layout *part) {
+    if (lna_product(part->rank, part->dims) == 0)
+        return LNA_OK;
+    lna_target target = {to, part, LNA_OUTPUT_STORE, NULL, NULL, NULL};
+    target.value = lna_node_load(ctx, a->storage->buffer, part, a->dtype);
+    lna_status status = target.value ? lna_run_target(ctx, &target) : lna_failure(ctx);
+    lna_node_release(ctx, target.value);
+    return status;
+}
+
+static lna_status copy_range(lna_context *ctx, const lna_array *a, lna_buffer *to, int64_t first,
+                             int64_t end) {
+    return copy_part(ctx, a, to, &(lna_layout){1, first, &(int64_t){end - first}, &(int64_t){1}});
+}
+
+/* Copies at least all of the storage that lies outside `part`: what comes before and after it, and
+ * for each of its dimensions the gaps between one block and the next. */
+static lna_status copy_around(lna_context *ctx, const lna_array *a, lna_buffer *to,
+                              const lna_layout *part) {
+    int axes[LNA_MAX_RANK], count = part ? lna_sort_axes(part, axes) : 0;
+    if (!count || llabs(part->strides[axes[0]]) != 1)
+        return copy_range(ctx, a, to, 0, a->storage->elements);
+    int64_t low, high, block = part->dims[axes[0]];
+    lna_span(part, &low, &high);
+    for (int level = 1; level < count; level++) {
+        int64_t stride = llabs(part->strides[axes[level]]);
+        if (stride < block)
+            return copy_range(ctx, a, to, 0, a->storage->elements);
+        int64_t dims[LNA_MAX_RANK] = {stride - block}, strides[LNA_MAX_RANK] = {1};
+        lna_layout gaps = {1, low + block, dims, strides};
+        for (int outer = level; outer < count; outer++) {
+            dims[gaps.rank] = part->dims[axes[outer]] - (outer == level);
+            strides[gaps.rank++] = llabs(part->strides[axes[outer]]);
+        }
+        LNA_TRY(copy_part(ctx, a, to, &gaps));
+        block += stride * (part->dims[axes[level]] - 1);
+    }
+    LNA_TRY(copy_range(ctx, a, to, 0, low));
+    return copy_range(ctx, a, to, high + 1, a->storage->elements);
+}
+
+/* The elements that a write is sure to replace. */
+static int64_t covered(const lna_target *target) {
+    return target && !target->offsets ? lna_product(target->layout->rank, target->layout->dims) : 0;
+}
+
+/* Gives the storage a new buffer with the write, if there is one, already done. */
+static lna_status move_storage(lna_context *ctx, const lna_array *a, lna_target *target) {
+    lna_storage *storage = a->storage;
+    int64_t bytes = storage->elements * lna_dtypes[a->dtype].size, replaced = covered(target);
+    lna_buffer *buffer = lna_buffer_new(ctx, storage->device, bytes);
+    lna_status status = buffer ? LNA_OK : lna_failure(ctx);
+    if (!status && replaced < storage->elements) {
+        ctx->shared.stats.copies += replaced <= storage->elements / 2;
+        status = copy_around(ctx, a, buffer, replaced ? target->layout : NULL);
+    }
+    if (!status && target) {
+        target->buffer = buffer;
+        status = lna_run_target(ctx, target);
+    }
+    if (status) {
+        lna_buffer_release(ctx, buffer);
+        return status;
+    }
+    lna_storage_drop(ctx, storage);
+    storage->buffer = buffer;
+    return LNA_OK;
+}
+
+lna_status lna_clear_readers(lna_context *ctx, const lna_array *a, const lna_layout *part) {
+    bool move = false;
+    const lna_storage *storage = a->storage;
+    if (!lna_link_alone(&storage->buffer->readers))
+        LNA_TRY(resolve(ctx, storage, part, ++ctx->serial, storage->buffer->bytes, &move));
+    return move ? move_storage(ctx, a, NULL) : LNA_OK;
+}
+
+static lna_status write_target(lna_context *ctx, const lna_array *a, lna_target *target) {
+    const lna_storage *storage = a->storage;
+    if (lna_product(target->layout->rank, target->layout->dims) == 0)
+        return LNA_OK;
+    LNA_TRY(lna_prepare_target(ctx, target));
+    int64_t untouched = storage->elements - covered(target);
+    if (storage->pending && untouched == 0)
+        return move_storage(ctx, a, target);
+    LNA_TRY(lna_compute(ctx, a));
+    uint64_t in_place = ++ctx->serial;
+    if (!target->offsets)
+        mark_in_place(target->value, target, in_place);
+    bool move;
+    LNA_TRY(resolve(ctx, storage, target->offsets ? target->reach : target->layout, in_place,
+                    untouched * lna_dtypes[a->dtype].size, &move));
+    target->buffer = storage->buffer;
+    return move ? move_storage(ctx, a, target) : lna_run_target(ctx, target);
+}
+
+lna_status lna_write(lna_context *ctx, const lna_array *a, lna_target target) {
+    bool built = target.value && (target.offsets || target.action == LNA_OUTPUT_STORE);
+    lna_status status = built ? write_target(ctx, a, &target) : lna_failure(ctx);
+    lna_node_release(ctx, target.value);
+    lna_node_release(ctx, target.offsets);
+    return status;
+}

@@ -1,0 +1,136 @@
+/* Constants, identities and evenly spaced values. */
+#include <float.h>
+#include <math.h>
+
+#include "expr/graph.h"
+#include "functions/functions.h"
+
+lna_array *lna_constant(lna_context *ctx, lna_value number, int rank, const int64_t *dims,
+                        lna_options options) {
+    if ((!options.dtype && lna_infer_dtype(ctx, number, &options.dtype)) ||
+        lna_check_new(ctx, rank, dims, &options))
+        return NULL;
+    return lna_finish(ctx, lna_node_constant(ctx, number, rank, dims, options));
+}
+
+lna_array *lna_zeros(lna_context *ctx, int rank, const int64_t *dims, lna_options options) {
+    return lna_constant(ctx, lna_int(0), rank, dims, options);
+}
+
+lna_array *lna_ones(lna_context *ctx, int rank, const int64_t *dims, lna_options options) {
+    return lna_constant(ctx, lna_int(1), rank, dims, options);
+}
+
+lna_array *lna_eye(lna_context *ctx, int rank, const int64_t *dims, lna_options options) {
+    if (rank == 1)
+        return lna_eye(ctx, 2, (int64_t[]){dims[0], dims[0]}, options);
+    if (lna_check_new(ctx, rank, dims, &options))
+        return NULL;
+    int64_t strides[LNA_MAX_RANK] = {1, -1}; /* the position is then zero on the diagonal */
+    lna_layout layout = {rank, 0, (int64_t *)dims, strides};
+    lna_array *distance = lna_finish(ctx, lna_node_index(ctx, &layout, options.device));
+    lna_array *diagonal = lna_with(ctx, LNA_EQ, distance, lna_int(0));
+    lna_array *result = lna_copy(ctx, diagonal, options);
+    lna_free(distance);
+    lna_free(diagonal);
+    return result;
+}
+
+/* first + step * i, in s64 or f64 as the numbers are. */
+static lna_array *progression(lna_context *ctx, lna_value first, lna_value step, int64_t count,
+                              lna_device device) {
+    if (step.kind == LNA_VALUE_INTEGER && step.as.integer == 1)
+        return lna_count_along(ctx, 0, count, first.as.integer, device);
+    lna_array *steps = lna_with(ctx, LNA_MUL, lna_count_along(ctx, 0, count, 0, device), step);
+    return lna_with(ctx, LNA_ADD, steps, first);
+}
+
+static double integer_count(int64_t first, int64_t last, int64_t step) {
+    if (step > 0 ? last < first : last > first)
+        return 0;
+    uint64_t span = step > 0 ? (uint64_t)last - (uint64_t)first : (uint64_t)first - (uint64_t)last;
+    uint64_t steps = span / (step > 0 ? (uint64_t)step : 0 - (uint64_t)step);
+    return (double)steps + 1;
+}
+
+static double real_count(double first, double last, double step) {
+    double rounding = 4 * DBL_EPSILON * fmax(fabs(first), fabs(last)) / fabs(step);
+    return fmax(floor((last - first) / step + fmin(rounding, 0.5)) + 1, 0);
+}
+
+/* The ends of a progression must fit an integer type, or it would saturate unnoticed. */
+static lna_status check_fit(lna_context *ctx, lna_dtype dtype, lna_value first, lna_value step,
+                            int64_t count) {
+    if (count == 0 || (lna_is_floating(dtype) && first.kind == LNA_VALUE_REAL))
+        return LNA_OK;
+    for (int i = 0; i < 3; i++) {
+        int64_t steps = i < 2 ? lna_least(i, count - 1) : count - 1;
+        lna_value value = first;
+        if (first.kind == LNA_VALUE_REAL)
+            value.as.real += step.as.real * (double)steps;
+        else
+            value.as.integer =
+                (int64_t)((uint64_t)value.as.integer + (uint64_t)step.as.integer * (uint64_t)steps);
+        if (dtype == LNA_U64 && lna_as_real(value) < 0)
+            value = lna_real(lna_as_real(value));
+        LNA_TRY(lna_pack(ctx, dtype, lna_adopt(value, dtype), &(lna_scalar){{0}}));
+    }
+    return LNA_OK;
+}
+
+static lna_status check_ends(lna_context *ctx, int count, const lna_value *numbers,
+                             lna_options *options) {
+    lna_dtype inferred = LNA_DEFAULT_DTYPE;
+    for (int i = 0; i < count; i++) {
+        lna_value number = numbers[i];
+        if ((number.kind != LNA_VALUE_INTEGER && number.kind != LNA_VALUE_REAL) ||
+            !isfinite(lna_as_real(number)))
+            return LNA_FAIL(ctx, LNA_INVALID, "the ends and the step must be finite real numbers");
+        if (!options->dtype)
+            LNA_TRY(lna_infer_dtype(ctx, number, &inferred));
+    }
+    options->dtype = options->dtype ? options->dtype : lna_floating(inferred);
+    return LNA_OK;
+}
+
+lna_array *lna_range(lna_context *ctx, lna_value first, lna_value last, lna_value step,
+                     lna_options options) {
+    bool whole = first.kind == LNA_VALUE_INTEGER && last.kind == LNA_VALUE_INTEGER &&
+                 step.kind == LNA_VALUE_INTEGER;
+    if (whole && !options.dtype)
+        options.dtype = LNA_S64;
+    if (check_ends(ctx, 3, (lna_value[]){first, last, step}, &options))
+        return NULL;
+    if (lna_as_real(step) == 0)
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "the step is zero");
+    if (!whole) {
+        first = lna_real(lna_as_real(first));
+        step = lna_real(lna_as_real(step));
+    }
+    double length = whole ? integer_count(first.as.integer, last.as.integer, step.as.integer)
+                          : real_count(first.as.real, lna_as_real(last), step.as.real);
+    int64_t count = length < 0x1p62 ? (int64_t)length : INT64_MAX;
+    if (lna_check_new(ctx, 1, &count, &options) ||
+        check_fit(ctx, options.dtype, first, step, count))
+        return NULL;
+    lna_scope scope = lna_scope_begin(ctx);
+    lna_array *values = progression(ctx, first, step, count, options.device);
+    return lna_scope_end(ctx, scope, lna_copy(ctx, values, options));
+}
+
+lna_array *lna_linspace(lna_context *ctx, double first, double last, int64_t count,
+                        lna_options options) {
+    if (check_ends(ctx, 2, (lna_value[]){lna_real(first), lna_real(last)}, &options) ||
+        lna_check_new(ctx, 1, &count, &options))
+        return NULL;
+    double gaps = (double)lna_most(count - 1, 1);
+    double step = isfinite(last - first) ? (last - first) / gaps : last / gaps - first / gaps;
+    lna_scope scope = lna_scope_begin(ctx);
+    lna_array *values = progression(ctx, lna_real(first), lna_real(step), count, options.device);
+    if (count > 1) {
+        lna_array *left = lna_count_along(ctx, 0, count, 1 - count, options.device);
+        lna_array *at_end = lna_with(ctx, LNA_EQ, left, lna_int(0));
+        values = lna_where(ctx, at_end, lna_real(last), lna_of(values));
+    }
+    return lna_scope_end(ctx, scope, lna_copy(ctx, values, options));
+}

@@ -1,0 +1,53 @@
+/* What the library's functions share. They are composed of public calls inside a scope, which frees
+ * the intermediate arrays; a NULL from any step flows through the rest. */
+#ifndef LNA_FUNCTIONS_H
+#define LNA_FUNCTIONS_H
+
+#include "core/core.h"
+
+/* Shorthand for the two commonest steps. */
+static inline lna_array *lna_pair(lna_context *ctx, lna_op op, const lna_array *a,
+                                  const lna_array *b) {
+    return lna_binary(ctx, op, lna_of(a), lna_of(b));
+}
+
+static inline lna_array *lna_with(lna_context *ctx, lna_op op, const lna_array *a,
+                                  lna_value number) {
+    return lna_binary(ctx, op, lna_of(a), number);
+}
+
+/* A handle on a's values as `dtype`, which shares a's memory if that is its type already. */
+lna_array *lna_as(lna_context *ctx, const lna_array *a, lna_dtype dtype);
+/* Checks a shape and options for a new array, which must be one that the device could hold. */
+lna_status lna_check_new(lna_context *ctx, int rank, const int64_t *dims, lna_options *options);
+/* `first`, first + 1, ... as s64, running along `axis` of a shape whose other extents are 1. */
+lna_array *lna_count_along(lna_context *ctx, int axis, int64_t length, int64_t first,
+                           lna_device device);
+/* Whether at most one extent is other than 1. */
+bool lna_is_line(const lna_array *a);
+/* The back end of a's device, about to run one of its primitives. */
+lna_backend *lna_primitive(lna_context *ctx, const lna_array *a);
+
+/* An lna_along, checked against an array. */
+typedef struct {
+    uint32_t axes;
+    bool drop, skip_nan;
+    double ddof;
+    int64_t length;  /* how many elements go into each result */
+    lna_shape shape; /* of the result */
+} lna_axes;
+lna_status lna_check_along(lna_context *ctx, const lna_array *a, lna_along along, lna_axes *axes);
+/* The same, keeping the reduced dimensions. */
+lna_axes lna_keeping(const lna_array *a, lna_axes axes);
+lna_array *lna_reduce_axes(lna_context *ctx, lna_reduction reduction, const lna_array *a,
+                           const lna_axes *axes);
+/* How many elements count towards each result: all, or those that are not NaN. */
+lna_value lna_valid_count(lna_context *ctx, const lna_array *a, const lna_axes *axes);
+
+/* statistics.c; each is called inside a scope. */
+lna_array *lna_square_size(lna_context *ctx, const lna_array *a); /* abs(a)^2 */
+lna_array *lna_mean_of(lna_context *ctx, const lna_array *a, const lna_axes *axes);
+lna_array *lna_variance_of(lna_context *ctx, const lna_array *a, const lna_axes *axes, bool root);
+lna_array *lna_median_of(lna_context *ctx, const lna_array *a, const lna_axes *axes);
+
+#endif

@@ -1,0 +1,210 @@
+/* Resolving index items, and reading by them. */
+#include "functions/index.h"
+
+#include "functions/functions.h"
+
+static lna_status out_of_range(lna_context *ctx, const lna_array *a, int axis, lna_value index) {
+    return LNA_FAIL(ctx, LNA_INVALID, "index %s is out of range for dimension %d of shape %s%s",
+                    lna_number_text(index).text, axis + 1, LNA_SHAPE_TEXT(a->layout),
+                    lna_as_real(index) == 0 ? " (indices count from 1)" : "");
+}
+
+lna_status lna_check_index(lna_context *ctx, const lna_array *a, int axis, int64_t index,
+                           int64_t *distance) {
+    int64_t extent = lna_extent(&a->layout, axis);
+    *distance = index < 0 ? index + extent : index - 1;
+    return *distance >= 0 && *distance < extent ? LNA_OK
+                                                : out_of_range(ctx, a, axis, lna_int(index));
+}
+
+static lna_status append(lna_context *ctx, lna_layout *layout, int64_t extent, int64_t stride) {
+    if (layout->rank == LNA_MAX_RANK)
+        return lna_check_shape(ctx, LNA_MAX_RANK + 1, NULL);
+    layout->dims[layout->rank] = extent;
+    layout->strides[layout->rank++] = stride;
+    return LNA_OK;
+}
+
+static lna_status choose_range(lna_context *ctx, const lna_array *a, int axis, lna_index range,
+                               lna_layout *layout) {
+    int64_t extent = a->layout.dims[axis], stride = a->layout.strides[axis];
+    if (range.step == 0)
+        return LNA_FAIL(ctx, LNA_INVALID, "the range for dimension %d has step 0", axis + 1);
+    int64_t first = range.first < 0 ? range.first + extent : range.first - 1;
+    int64_t last = range.last < 0 ? range.last + extent : range.last - 1;
+    if (range.step > 0 ? last < first : last > first)
+        return append(ctx, layout, 0, stride);
+    LNA_TRY(lna_check_index(ctx, a, axis, range.first, &first));
+    LNA_TRY(lna_check_index(ctx, a, axis, range.last, &last));
+    int64_t length = (last - first) / range.step + 1;
+    layout->offset += first * stride;
+    return append(ctx, layout, length, length > 1 ? stride * range.step : stride);
+}
+
+/* Replaces the plain fault of a bad index array with the first index at fault. */
+static void name_bad_index(lna_context *ctx, const lna_array *a, int axis, const lna_array *pick) {
+    lna_array *size = lna_unary(ctx, LNA_ABS, lna_as(ctx, pick, LNA_F64));
+    lna_value extent = lna_int(lna_extent(&a->layout, axis)), place, index;
+    lna_array *bad = lna_pair(ctx, LNA_NE, size, lna_clamp(ctx, lna_of(size), lna_int(1), extent));
+    if (!lna_item(ctx, lna_reduce(ctx, LNA_ARGMAX, bad, (lna_along){0}), &place) &&
+        !lna_get(ctx, lna_flat(ctx, pick, LNA_ORDER_F), &place.as.integer, &index))
+        out_of_range(ctx, a, axis, index);
+}
+
+/* Checks an index array along `axis`, and gives each index's offset in a's storage. */
+static lna_node *pick_offsets(lna_context *ctx, const lna_array *a, int axis,
+                              const lna_array *pick) {
+    if (!pick)
+        return NULL;
+    lna_kind kind = lna_kind_of(pick->dtype);
+    if (kind == LNA_KIND_BOOLEAN || kind == LNA_KIND_COMPLEX)
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "indices must be whole numbers, not %s",
+                             lna_dtypes[pick->dtype].name);
+    int64_t extent = lna_extent(&a->layout, axis);
+    if (extent == 0 && pick->elements)
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "every index is out of range for dimension %d of %s",
+                             axis + 1, LNA_SHAPE_TEXT(a->layout));
+    lna_node *node = lna_node_of(ctx, pick, a->storage->device);
+    if (kind == LNA_KIND_REAL) {
+        node = lna_node_cast(ctx, node, lna_working(pick->dtype));
+        node = lna_node_apply(ctx, LNA_EXPECT_WHOLE, node, NULL, NULL);
+    }
+    if (!node)
+        return NULL;
+    node = lna_node_with(ctx, LNA_POSITION, lna_node_cast(ctx, node, LNA_S64), lna_int(extent));
+    if (!node && lna_failure(ctx) == LNA_INVALID && a->storage->device == LNA_CPU)
+        name_bad_index(ctx, a, axis, pick);
+    int64_t stride = lna_step(&a->layout, axis);
+    return stride == 1 ? node : lna_node_with(ctx, LNA_MUL, node, lna_int(stride));
+}
+
+/* A row in the first place is refused, since it was more likely meant for the columns. */
+static const lna_array *mask_positions(lna_context *ctx, const lna_array *a, int axis,
+                                       const lna_array *mask) {
+    int64_t length =
+        axis == 0 && a->layout.rank > 1 ? lna_extent(&mask->layout, 0) : mask->elements;
+    if (!lna_is_line(mask) || length != mask->elements || length != a->layout.dims[axis])
+        return LNA_FAIL_NULL(ctx, LNA_INVALID,
+                             "a mask of shape %s does not match dimension %d of shape %s",
+                             LNA_SHAPE_TEXT(mask->layout), axis + 1, LNA_SHAPE_TEXT(a->layout));
+    return lna_find(ctx, mask);
+}
+
+/* A vector of indices keeps the dimension; a larger array puts its own dimensions in its place. */
+static lna_status choose_pick(lna_context *ctx, const lna_array *a, int axis, const lna_array *pick,
+                              lna_choice *choice) {
+    if (pick && pick->dtype == LNA_B8)
+        pick = mask_positions(ctx, a, axis, pick);
+    if (pick && lna_is_line(pick) && pick->layout.rank != 1)
+        pick = lna_flat(ctx, pick, LNA_ORDER_F);
+    if (!pick)
+        return lna_failure(ctx);
+    lna_layout *layout = &choice->plan.layout;
+    int before = layout->rank, rank = pick->layout.rank;
+    while (rank > 1 && pick->layout.dims[rank - 1] == 1)
+        rank--;
+    for (int d = 0; d < rank; d++)
+        LNA_TRY(append(ctx, layout, pick->layout.dims[d], 0));
+    int64_t dims[LNA_MAX_RANK];
+    for (int d = 0; d < layout->rank; d++)
+        dims[d] = d < before ? 1 : layout->dims[d];
+    pick = lna_reshape(ctx, pick, layout->rank, dims, LNA_ORDER_F);
+    lna_node *offsets = pick_offsets(ctx, a, axis, pick);
+    choice->offsets =
+        choice->offsets ? lna_node_apply(ctx, LNA_ADD, choice->offsets, offsets, NULL) : offsets;
+    return choice->offsets ? LNA_OK : lna_failure(ctx);
+}
+
+static lna_status choose_item(lna_context *ctx, const lna_array *a, int axis, lna_index item,
+                              lna_choice *choice) {
+    lna_layout *layout = &choice->plan.layout;
+    int64_t distance;
+    switch (item.kind) {
+    case LNA_INDEX_RANGE: return choose_range(ctx, a, axis, item, layout);
+    case LNA_INDEX_PICK: return choose_pick(ctx, a, axis, item.pick, choice);
+    case LNA_INDEX_AT:
+        LNA_TRY(lna_check_index(ctx, a, axis, item.first, &distance));
+        layout->offset += distance * a->layout.strides[axis];
+        return LNA_OK;
+    default: return append(ctx, layout, a->layout.dims[axis], a->layout.strides[axis]);
+    }
+}
+
+lna_status lna_choose(lna_context *ctx, const lna_array *a, int count, const lna_index *items,
+                      lna_choice *choice) {
+    if (count > a->layout.rank)
+        return LNA_FAIL(ctx, LNA_INVALID, "too many indices (%d) for shape %s", count,
+                        LNA_SHAPE_TEXT(a->layout));
+    lna_layout *layout = lna_plan_init(&choice->plan, &(lna_layout){.offset = a->layout.offset});
+    choice->offsets = NULL;
+    lna_status status = LNA_OK;
+    for (int axis = 0; axis < a->layout.rank && !status; axis++)
+        status = choose_item(ctx, a, axis, axis < count ? items[axis] : (lna_index){0}, choice);
+    if (!status && choice->offsets)
+        status = lna_check_shape(ctx, layout->rank, layout->dims);
+    if (status)
+        lna_node_release(ctx, choice->offsets);
+    return status;
+}
+
+lna_status lna_choose_along(lna_context *ctx, const lna_array *a, const lna_array *indices,
+                            int64_t dim, lna_choice *choice) {
+    int axis;
+    if (!a || !indices)
+        return lna_failure(ctx);
+    LNA_TRY(lna_check_dim(ctx, a->layout.rank, dim, &axis));
+    lna_layout *layout = lna_plan_init(&choice->plan, &a->layout);
+    layout->dims[axis] = 1;
+    lna_shape shape = {0};
+    lna_broadcast(&shape, layout->rank, layout->dims);
+    if (!lna_broadcast(&shape, indices->layout.rank, indices->layout.dims))
+        return LNA_FAIL(ctx, LNA_INVALID,
+                        "indices of shape %s do not match shape %s outside dimension %d",
+                        LNA_SHAPE_TEXT(indices->layout), LNA_SHAPE_TEXT(a->layout), axis + 1);
+    LNA_TRY(lna_check_shape(ctx, shape.rank, shape.dims));
+    lna_pad_rank(layout, shape.rank);
+    for (int d = 0; d < shape.rank; d++) {
+        layout->strides[d] = lna_step(layout, d);
+        layout->dims[d] = shape.dims[d];
+    }
+    choice->offsets = pick_offsets(ctx, a, axis, indices);
+    return choice->offsets ? LNA_OK : lna_failure(ctx);
+}
+
+const lna_array *lna_whole_mask(const lna_array *a, int count, const lna_index *items) {
+    const lna_array *mask = count == 1 && items->kind == LNA_INDEX_PICK ? items->pick : NULL;
+    return mask && mask->dtype == LNA_B8 && mask->layout.rank >= a->layout.rank &&
+                   lna_same_dims(&mask->layout, &a->layout)
+               ? mask
+               : NULL;
+}
+
+static lna_array *read_choice(lna_context *ctx, const lna_array *a, lna_choice *choice) {
+    if (!choice->offsets)
+        return lna_view(ctx, a, &choice->plan.layout);
+    lna_node *node = lna_node_gather(ctx, a, &choice->plan.layout, choice->offsets);
+    return lna_protect(lna_finish(ctx, node), "the result of a pick");
+}
+
+lna_array *lna_slice(lna_context *ctx, const lna_array *a, int count, const lna_index *items) {
+    if (!a)
+        return NULL;
+    lna_scope scope = lna_scope_begin(ctx);
+    lna_index positions = {.kind = LNA_INDEX_PICK};
+    if (lna_whole_mask(a, count, items)) {
+        positions.pick = lna_find(ctx, items->pick);
+        items = &positions;
+        a = lna_flat(ctx, a, LNA_ORDER_F);
+    }
+    lna_choice choice;
+    bool chosen = a && !lna_choose(ctx, a, count, items, &choice);
+    return lna_scope_end(ctx, scope, chosen ? read_choice(ctx, a, &choice) : NULL);
+}
+
+lna_array *lna_take_along(lna_context *ctx, const lna_array *a, const lna_array *indices,
+                          int64_t dim) {
+    lna_scope scope = lna_scope_begin(ctx);
+    lna_choice choice;
+    bool chosen = !lna_choose_along(ctx, a, indices, dim, &choice);
+    return lna_scope_end(ctx, scope, chosen ? read_choice(ctx, a, &choice) : NULL);
+}

@@ -1,0 +1,194 @@
+/* Matrix and vector products. */
+#include <math.h>
+
+#include "expr/graph.h"
+#include "functions/functions.h"
+
+static lna_status product_shape(lna_context *ctx, const lna_layout *a, const lna_layout *b,
+                                lna_shape *shape) {
+    if (lna_extent(a, 1) != lna_extent(b, 0))
+        return LNA_FAIL(ctx, LNA_INVALID,
+                        "cannot multiply shapes %s and %s: %lld columns, %lld rows",
+                        LNA_SHAPE_TEXT(*a), LNA_SHAPE_TEXT(*b), (long long)lna_extent(a, 1),
+                        (long long)lna_extent(b, 0));
+    shape->rank = b->rank < 2 && a->rank <= 2 ? 1 : (int)lna_most(a->rank, b->rank);
+    shape->dims[0] = lna_extent(a, 0);
+    shape->dims[1] = lna_extent(b, 1);
+    for (int d = 2; d < shape->rank; d++) {
+        shape->dims[d] = lna_extent(a, d) == 1 ? lna_extent(b, d) : lna_extent(a, d);
+        if (lna_extent(b, d) != 1 && lna_extent(b, d) != shape->dims[d])
+            return LNA_FAIL(ctx, LNA_INVALID, "the batches of shapes %s and %s do not broadcast",
+                            LNA_SHAPE_TEXT(*a), LNA_SHAPE_TEXT(*b));
+    }
+    return lna_check_shape(ctx, shape->rank, shape->dims);
+}
+
+/* A view of `a` with a new dimension of extent 1 at `axis`, which is 0 or 2. */
+static lna_array *with_unit_axis(lna_context *ctx, const lna_array *a, int axis) {
+    int64_t dims[LNA_MAX_RANK + 1];
+    int rank = (int)lna_most(a->layout.rank, 2) + 1;
+    for (int d = 0; d < rank; d++)
+        dims[d] = d == axis ? 1 : lna_extent(&a->layout, d - (d > axis));
+    return lna_reshape(ctx, a, rank, dims, LNA_ORDER_F);
+}
+
+/* BLAS has no integers, so this is a fused sum of products, wrapped to the type's width. */
+static lna_array *integer_product(lna_context *ctx, const lna_array *a, const lna_array *b,
+                                  const lna_shape *shape, lna_options options) {
+    lna_array *left = lna_as(ctx, with_unit_axis(ctx, a, 2), options.dtype);
+    lna_array *right = lna_as(ctx, with_unit_axis(ctx, b, 0), options.dtype);
+    lna_along inner = {.count = 1, .dims = (int64_t[]){2}, .drop = true};
+    lna_array *sum = lna_reduce(ctx, LNA_SUM, lna_pair(ctx, LNA_MUL, left, right), inner);
+    if (lna_dtypes[options.dtype].size < 8) {
+        lna_value low = lna_int(lna_lowest(options.dtype));
+        lna_value bits = lna_int((int64_t)lna_highest(options.dtype) - low.as.integer);
+        sum = lna_with(ctx, LNA_BAND, lna_with(ctx, LNA_SUB, sum, low), bits);
+        sum = lna_with(ctx, LNA_ADD, sum, low);
+    }
+    return lna_copy(ctx, lna_reshape(ctx, sum, shape->rank, shape->dims, LNA_ORDER_F), options);
+}
+
+/* Describes a's matrices to BLAS, if its strides allow. */
+static bool describe(const lna_array *a, lna_matrices *matrices) {
+    const lna_layout *layout = &a->layout;
+    for (int fast = 0; fast < 2; fast++) {
+        int64_t length = lna_extent(layout, fast), leading = lna_step(layout, 1 - fast);
+        leading = lna_extent(layout, 1 - fast) == 1 ? length : leading;
+        if ((length == 1 || layout->strides[fast] == 1) && leading >= length &&
+            leading <= INT32_MAX) {
+            *matrices = (lna_matrices){lna_data(a), fast == 1, leading, 0};
+            return true;
+        }
+    }
+    return false;
+}
+
+static const lna_array *blas_operand(lna_context *ctx, const lna_array *a, lna_options options,
+                                     lna_matrices *matrices) {
+    if (a->dtype == options.dtype && a->storage->device == options.device) {
+        if (lna_compute(ctx, a))
+            return NULL;
+        if (describe(a, matrices))
+            return a;
+    }
+    options.order = a->layout.rank == 2 ? a->order : LNA_ORDER_F;
+    a = lna_as_dense(ctx, a, options);
+    return a && describe(a, matrices) ? a : NULL;
+}
+
+/* Runs the batches of dimensions 2 to `last`. Those that one stride can step through go at once. */
+static lna_status run_batches(lna_context *ctx, lna_gemm gemm, const lna_array *const arrays[3],
+                              int last) {
+    lna_matrices *matrices[3] = {&gemm.a, &gemm.b, &gemm.c};
+    const lna_layout *result = &arrays[2]->layout;
+    bool even = true;
+    gemm.batches = 1;
+    for (int d = 2; d <= last; gemm.batches *= result->dims[d++]) {
+        for (int i = 0; i < 3 && result->dims[d] > 1; i++) {
+            int64_t step = lna_step(&arrays[i]->layout, d);
+            if (gemm.batches == 1)
+                matrices[i]->batch_stride = step;
+            even &= step >= 0 && step == matrices[i]->batch_stride * gemm.batches;
+        }
+    }
+    if (even && gemm.batches <= INT32_MAX) {
+        lna_backend *backend = lna_primitive(ctx, arrays[2]);
+        return backend->gemm(backend, &gemm);
+    }
+    for (int64_t k = 0; k < result->dims[last]; k++) {
+        LNA_TRY(run_batches(ctx, gemm, arrays, last - 1));
+        for (int i = 0; i < 3; i++)
+            matrices[i]->data = (char *)matrices[i]->data +
+                                lna_step(&arrays[i]->layout, last) * lna_dtypes[gemm.dtype].size;
+    }
+    return LNA_OK;
+}
+
+static lna_array *blas_product(lna_context *ctx, const lna_array *a, const lna_array *b,
+                               const lna_shape *shape, lna_options options) {
+    lna_gemm gemm = {.dtype = options.dtype,
+                     .m = shape->dims[0],
+                     .n = lna_extent(&b->layout, 1),
+                     .k = lna_extent(&a->layout, 1)};
+    if (gemm.m > INT32_MAX || gemm.n > INT32_MAX || gemm.k > INT32_MAX)
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "shapes %s and %s exceed BLAS's limit of 2^31 - 1",
+                             LNA_SHAPE_TEXT(a->layout), LNA_SHAPE_TEXT(b->layout));
+    if (!(a = blas_operand(ctx, a, options, &gemm.a)) ||
+        !(b = blas_operand(ctx, b, options, &gemm.b)))
+        return NULL;
+    lna_array *c = lna_dense(ctx, shape->rank, shape->dims, options);
+    if (!c)
+        return NULL;
+    gemm.c = (lna_matrices){lna_data(c), false, gemm.m, 0};
+    return run_batches(ctx, gemm, (const lna_array *[]){a, b, c}, shape->rank - 1) ? NULL : c;
+}
+
+static lna_array *multiply(lna_context *ctx, const lna_array *a, const lna_array *b) {
+    lna_shape shape;
+    if (!a || !b || product_shape(ctx, &a->layout, &b->layout, &shape))
+        return NULL;
+    lna_dtype dtype = lna_promote(a->dtype, b->dtype);
+    lna_options options = {dtype == LNA_B8 ? LNA_S32 : dtype, LNA_ORDER_F,
+                           (lna_device)lna_most(a->storage->device, b->storage->device)};
+    if (a->elements == 0 || b->elements == 0)
+        return lna_zeros(ctx, shape.rank, shape.dims, options);
+    if (!lna_is_floating(dtype))
+        return integer_product(ctx, a, b, &shape, options);
+    options.dtype = lna_working(dtype);
+    lna_array *c = blas_product(ctx, a, b, &shape, options);
+    return dtype == LNA_F16 ? lna_copy(ctx, c, (lna_options){.dtype = dtype}) : c;
+}
+
+lna_array *lna_matmul(lna_context *ctx, const lna_array *a, const lna_array *b) {
+    lna_scope scope = lna_scope_begin(ctx);
+    return lna_scope_end(ctx, scope, multiply(ctx, a, b));
+}
+
+/* Products are taken in the type of their sum, so that small integers do not wrap. */
+static lna_array *dot_operand(lna_context *ctx, const lna_array *a, lna_dtype dtype) {
+    if (!lna_is_floating(dtype))
+        dtype = lna_kind_of(dtype) == LNA_KIND_UNSIGNED ? LNA_U64 : LNA_S64;
+    return lna_as(ctx, lna_flat(ctx, a, LNA_ORDER_F), lna_working(dtype));
+}
+
+lna_array *lna_dot(lna_context *ctx, const lna_array *a, const lna_array *b) {
+    if (!a || !b)
+        return NULL;
+    if (a->elements != b->elements || !lna_is_line(a) || !lna_is_line(b))
+        return LNA_FAIL_NULL(ctx, LNA_INVALID,
+                             "expected two vectors of one length, not shapes %s and %s; matrices "
+                             "multiply with matmul",
+                             LNA_SHAPE_TEXT(a->layout), LNA_SHAPE_TEXT(b->layout));
+    lna_scope scope = lna_scope_begin(ctx);
+    lna_dtype dtype = lna_promote(a->dtype, b->dtype);
+    lna_array *left = dot_operand(ctx, a, dtype), *right = dot_operand(ctx, b, dtype);
+    if (lna_kind_of(a->dtype) == LNA_KIND_COMPLEX)
+        left = lna_unary(ctx, LNA_CONJ, left);
+    lna_array *products = lna_pair(ctx, LNA_MUL, left, right);
+    return lna_scope_end(ctx, scope, lna_reduce(ctx, LNA_SUM, products, (lna_along){0}));
+}
+
+static lna_array *root_sum_squares(lna_context *ctx, const lna_array *a) {
+    lna_array *sum = lna_reduce(ctx, LNA_SUM, lna_square_size(ctx, a), (lna_along){0});
+    return lna_unary(ctx, LNA_SQRT, sum);
+}
+
+/* If the squares overflow or vanish, it tries again with the values scaled by a power of two. */
+static lna_array *length_of(lna_context *ctx, const lna_array *a) {
+    a = lna_as(ctx, a, lna_is_floating(a->dtype) ? lna_working(a->dtype) : LNA_F64);
+    lna_array *length = root_sum_squares(ctx, a);
+    lna_value value;
+    if (lna_item(ctx, length, &value))
+        return NULL;
+    bool single = length->dtype == LNA_F32, small = value.as.real < (single ? 0x1p-40 : 0x1p-460);
+    if (!small && !isinf(value.as.real))
+        return length;
+    double up = single ? 0x1p90 : 0x1p600;
+    lna_value scale = lna_real(small ? up : 1 / up);
+    return lna_with(ctx, LNA_DIV, root_sum_squares(ctx, lna_with(ctx, LNA_MUL, a, scale)), scale);
+}
+
+lna_array *lna_norm(lna_context *ctx, const lna_array *a) {
+    lna_scope scope = lna_scope_begin(ctx);
+    return a ? lna_scope_end(ctx, scope, length_of(ctx, a)) : NULL;
+}

@@ -1,0 +1,181 @@
+/* Reductions: checking their dimensions, and those that are a single fold. */
+#include <math.h>
+
+#include "expr/graph.h"
+#include "functions/functions.h"
+
+const char *lna_reduction_name(lna_reduction reduction) {
+    static const char *const names[LNA_REDUCTION_END] = {
+        [LNA_SUM] = "sum",    [LNA_PROD] = "prod",     [LNA_MEAN] = "mean",     [LNA_MIN] = "min",
+        [LNA_MAX] = "max",    [LNA_ARGMIN] = "argmin", [LNA_ARGMAX] = "argmax", [LNA_VAR] = "var",
+        [LNA_STD] = "std",    [LNA_MEDIAN] = "median", [LNA_ANY] = "any",       [LNA_ALL] = "all",
+        [LNA_COUNT] = "count"};
+    return (unsigned)reduction < LNA_REDUCTION_END ? names[reduction] : NULL;
+}
+
+static void measure(const lna_array *a, lna_axes *axes) {
+    axes->length = 1;
+    axes->shape.rank = 0;
+    for (int d = 0; d < a->layout.rank; d++) {
+        bool reduced = axes->axes >> d & 1;
+        axes->length *= reduced ? a->layout.dims[d] : 1;
+        if (!reduced || !axes->drop)
+            axes->shape.dims[axes->shape.rank++] = reduced ? 1 : a->layout.dims[d];
+    }
+}
+
+lna_status lna_check_along(lna_context *ctx, const lna_array *a, lna_along along, lna_axes *axes) {
+    if (!a)
+        return lna_failure(ctx);
+    axes->axes = along.dims ? 0 : UINT32_MAX;
+    for (int i = 0, axis; along.dims && i < along.count; i++) {
+        /* A vector is a column, so it has a second dimension to reduce along. */
+        int rank = along.dims[i] > 0 ? (int)lna_most(a->layout.rank, 2) : a->layout.rank;
+        if (lna_check_dim(ctx, rank, along.dims[i], &axis))
+            return LNA_FAIL(ctx, LNA_INVALID, "dimension %lld is out of range for shape %s",
+                            (long long)along.dims[i], LNA_SHAPE_TEXT(a->layout));
+        if (axes->axes >> axis & 1)
+            return LNA_FAIL(ctx, LNA_INVALID, "dimension %d is repeated", axis + 1);
+        axes->axes |= 1U << axis;
+    }
+    axes->axes &= (uint32_t)((1ULL << a->layout.rank) - 1);
+    axes->drop = along.drop || !along.dims;
+    axes->skip_nan = along.skip_nan && lna_is_floating(a->dtype);
+    axes->ddof = along.ddof;
+    measure(a, axes);
+    return LNA_OK;
+}
+
+lna_axes lna_keeping(const lna_array *a, lna_axes axes) {
+    axes.drop = false;
+    measure(a, &axes);
+    return axes;
+}
+
+/* Folds a's values as `dtype`. */
+static lna_node *fold(lna_context *ctx, const lna_array *a, lna_dtype dtype, lna_action action,
+                      lna_op op, const lna_axes *axes) {
+    lna_node *values =
+        a ? lna_node_cast(ctx, lna_node_of(ctx, a, a->storage->device), dtype) : NULL;
+    return lna_node_reduce(ctx, values, action, op, axes->axes, axes->drop);
+}
+
+static lna_array *replace_nan(lna_context *ctx, const lna_array *a, double with) {
+    return lna_where(ctx, lna_unary(ctx, LNA_ISNAN, a), lna_real(with), lna_of(a));
+}
+
+/* A fold for which no elements give `identity`. */
+static lna_array *total(lna_context *ctx, const lna_array *a, lna_dtype dtype, lna_op op,
+                        int identity, const lna_axes *axes) {
+    if (a->elements == 0)
+        return lna_constant(ctx, lna_int(identity), axes->shape.rank, axes->shape.dims,
+                            (lna_options){dtype, a->order, a->storage->device});
+    if (axes->skip_nan && lna_is_floating(a->dtype))
+        a = replace_nan(ctx, a, identity);
+    return lna_finish(ctx, fold(ctx, a, dtype, LNA_OUTPUT_REDUCE, op, axes));
+}
+
+static lna_dtype sum_dtype(lna_dtype dtype) {
+    if (lna_is_floating(dtype))
+        return lna_working(dtype);
+    return lna_kind_of(dtype) == LNA_KIND_UNSIGNED ? LNA_U64 : LNA_S64;
+}
+
+/* Counting in 32 bits, where that is enough, takes half the work. */
+static lna_array *count_true(lna_context *ctx, const lna_array *a, const lna_axes *axes) {
+    if (axes->skip_nan && a->dtype != LNA_B8)
+        a = replace_nan(ctx, a, 0);
+    if (!(a = lna_as(ctx, a, LNA_B8)))
+        return NULL;
+    bool narrow = axes->length >= 1 << 12 && axes->length <= INT32_MAX;
+    lna_array *count = total(ctx, a, narrow ? LNA_S32 : LNA_S64, LNA_ADD, 0, axes);
+    return narrow ? lna_copy(ctx, count, (lna_options){.dtype = LNA_S64}) : count;
+}
+
+lna_value lna_valid_count(lna_context *ctx, const lna_array *a, const lna_axes *axes) {
+    if (!axes->skip_nan)
+        return lna_int(axes->length);
+    return lna_of(lna_reduce_axes(ctx, LNA_COUNT, lna_pair(ctx, LNA_EQ, a, a), axes));
+}
+
+static lna_array *extreme(lna_context *ctx, const lna_array *a, lna_action action, lna_op op,
+                          const lna_axes *axes) {
+    bool locate = action == LNA_OUTPUT_LOCATE;
+    lna_options result = {locate ? LNA_S64 : a->dtype, a->order, a->storage->device};
+    if (a->elements == 0)
+        return lna_zeros(ctx, axes->shape.rank, axes->shape.dims, result);
+    if (!axes->skip_nan) {
+        lna_node *found = fold(ctx, a, lna_working(a->dtype), action, op, axes);
+        return lna_finish(ctx, lna_node_cast(ctx, found, result.dtype));
+    }
+    lna_axes plain = *axes;
+    plain.skip_nan = false;
+    if (locate) {
+        lna_axes kept = lna_keeping(a, *axes);
+        lna_array *best = extreme(ctx, a, LNA_OUTPUT_REDUCE, op, &kept);
+        return lna_reduce_axes(ctx, LNA_ARGMAX, lna_pair(ctx, LNA_EQ, a, best), &plain);
+    }
+    lna_array *numbers = replace_nan(ctx, a, op == LNA_MINIMUM ? INFINITY : -INFINITY);
+    lna_array *best = numbers ? extreme(ctx, numbers, action, op, &plain) : NULL;
+    lna_array *none = lna_reduce_axes(ctx, LNA_ALL, lna_unary(ctx, LNA_ISNAN, a), &plain);
+    return lna_where(ctx, none, lna_real(NAN), lna_of(best));
+}
+
+static lna_array *ordered(lna_context *ctx, lna_reduction reduction, const lna_array *a,
+                          const lna_axes *axes) {
+    if (lna_kind_of(a->dtype) == LNA_KIND_COMPLEX)
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "%s values have no order; take :abs() or :real()",
+                             lna_dtypes[a->dtype].name);
+    if (reduction == LNA_MEDIAN)
+        return lna_median_of(ctx, a, axes);
+    if (axes->length == 0 && lna_product(axes->shape.rank, axes->shape.dims))
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "there is no %s of no elements (shape %s is empty)",
+                             lna_reduction_name(reduction), LNA_SHAPE_TEXT(a->layout));
+    bool locate = reduction == LNA_ARGMIN || reduction == LNA_ARGMAX;
+    bool least = reduction == LNA_MIN || reduction == LNA_ARGMIN;
+    return extreme(ctx, a, locate ? LNA_OUTPUT_LOCATE : LNA_OUTPUT_REDUCE,
+                   least ? LNA_MINIMUM : LNA_MAXIMUM, axes);
+}
+
+lna_array *lna_reduce_axes(lna_context *ctx, lna_reduction reduction, const lna_array *a,
+                           const lna_axes *axes) {
+    if (!a)
+        return NULL;
+    switch (reduction) {
+    case LNA_SUM:
+        return a->dtype == LNA_B8 ? count_true(ctx, a, axes)
+                                  : total(ctx, a, sum_dtype(a->dtype), LNA_ADD, 0, axes);
+    case LNA_PROD: return total(ctx, a, sum_dtype(a->dtype), LNA_MUL, 1, axes);
+    case LNA_ANY: return total(ctx, a, LNA_B8, LNA_MAXIMUM, 0, axes);
+    case LNA_ALL: return total(ctx, a, LNA_B8, LNA_MINIMUM, 1, axes);
+    case LNA_COUNT: return count_true(ctx, a, axes);
+    case LNA_MEAN: return lna_mean_of(ctx, a, axes);
+    case LNA_VAR:
+    case LNA_STD: return lna_variance_of(ctx, a, axes, reduction == LNA_STD);
+    default: return ordered(ctx, reduction, a, axes);
+    }
+}
+
+lna_array *lna_reduce(lna_context *ctx, lna_reduction reduction, const lna_array *a,
+                      lna_along along) {
+    lna_axes axes;
+    if (!lna_reduction_name(reduction))
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "%d is not a reduction", (int)reduction);
+    if (lna_check_along(ctx, a, along, &axes))
+        return NULL;
+    lna_scope scope = lna_scope_begin(ctx);
+    return lna_scope_end(ctx, scope, lna_reduce_axes(ctx, reduction, a, &axes));
+}
+
+lna_status lna_equal(lna_context *ctx, const lna_array *a, const lna_array *b, bool *equal) {
+    if (!a || !b)
+        return lna_failure(ctx);
+    lna_value same = lna_bool(false);
+    if (a->layout.rank == b->layout.rank && lna_same_dims(&a->layout, &b->layout)) {
+        lna_scope scope = lna_scope_begin(ctx);
+        lna_array *all = lna_reduce(ctx, LNA_ALL, lna_pair(ctx, LNA_EQ, a, b), (lna_along){0});
+        LNA_TRY(lna_scope_status(ctx, scope, lna_item(ctx, all, &same)));
+    }
+    *equal = same.as.integer;
+    return LNA_OK;
+}
