@@ -134,7 +134,7 @@ lna_buffer *lna_buffer_new(lna_context *ctx, lna_device device, int64_t bytes) {
     buffer->bytes = bytes;
     buffer->references = 1;
     permit(buffer, bytes);
-    count(ctx, pool, class_bytes(size_class), 0);
+    count(ctx, pool, bytes, 0);
     return buffer;
 }
 
@@ -142,12 +142,11 @@ void lna_buffer_release(lna_context *ctx, lna_buffer *buffer) {
     if (!buffer || --buffer->references)
         return;
     lna_pool *pool = ctx->pools[buffer->device];
-    int64_t bytes = class_bytes(buffer->size_class);
     permit(buffer, 0);
     lna_link_remove(&buffer->link);
     lna_link_append(&pool->by_class[buffer->size_class], &buffer->link);
     lna_link_append(&pool->by_age, &buffer->age);
-    count(ctx, pool, -bytes, bytes);
+    count(ctx, pool, -buffer->bytes, class_bytes(buffer->size_class));
     if (pool->memory.cached > pool->backend->capacity / 8)
         trim(ctx, pool, pool->backend->capacity / 8);
 }

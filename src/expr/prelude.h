@@ -140,12 +140,14 @@ LNA_INLINE lna_u32 lna_random_u32(lna_u64 n, lna_u64 key) {
 /* NVRTC is handed this file and the next as headers, by these names. */
 #define T lna_c32
 #define P float
+#define B lna_u32
 #define F(name) name##f
 #define C(name) lna_c32_##name
 #include "prelude_float.h"
 
 #define T lna_c64
 #define P double
+#define B lna_u64
 #define F(name) name
 #define C(name) lna_c64_##name
 #include "prelude_float.h"

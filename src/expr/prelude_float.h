@@ -1,4 +1,5 @@
-/* The part of the prelude that exists at both precisions: T is complex and P is its part. */
+/* The part of the prelude that exists at both precisions: T is complex, P is its part, and B is an
+ * unsigned integer of P's size. */
 
 /* Lua's float modulo: the result has the sign of b. */
 LNA_INLINE P F(lna_modulo)(P a, P b) {
@@ -19,8 +20,18 @@ LNA_INLINE T C(sub)(T a, T b) {
     return C(make)(a.re - b.re, a.im - b.im);
 }
 
+/* -x, unseen by the compiler. GCC 12 fuses a product into a paired subtraction and addition even
+ * when contraction is off, and then only in the body of a vector loop. */
+LNA_INLINE P F(lna_negated)(P x) {
+    B bits;
+    memcpy(&bits, &x, sizeof x);
+    bits ^= (B)1 << (8 * sizeof x - 1);
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
 LNA_INLINE T C(mul)(T a, T b) {
-    return C(make)(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+    return C(make)(a.re * b.re + F(lna_negated)(a.im * b.im), a.re * b.im + a.im * b.re);
 }
 
 LNA_INLINE T C(scale)(T a, P factor) {
@@ -42,7 +53,7 @@ LNA_INLINE T C(div)(T a, T b) {
     P large = wide ? b.re : b.im, small = wide ? b.im : b.re;
     P ratio = small == 0 ? 0 : small / large, size = large + small * ratio;
     P re = wide ? a.re + a.im * ratio : a.re * ratio + a.im;
-    P im = wide ? a.im - a.re * ratio : a.im * ratio - a.re;
+    P minus = F(lna_negated)(a.re), im = wide ? a.im + minus * ratio : a.im * ratio + minus;
     return C(make)(re / size, im / size);
 }
 
@@ -153,5 +164,6 @@ LNA_INLINE T C(atanh)(T a) {
 
 #undef T
 #undef P
+#undef B
 #undef F
 #undef C
