@@ -32,7 +32,7 @@ static const char *push_names(lua_State *L, const char *const *names) {
 /* ---- Values ---- */
 
 static bool to_complex(lua_State *L, int table, lna_value *value) {
-    double parts[2];
+    double parts[2] = {0};
     int found = 0;
     for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1), found++) {
         int part = find_name(L, -2, LNL_NAMES("re", "im"));

@@ -39,8 +39,10 @@ void lnl_release(lnl_state *state, lnl_slot *slot) {
 void lnl_close(lnl_state *state) {
     while (state->live_count)
         lnl_release(state, state->live.previous);
-    while (state->spare)
-        free(take_slot(state));
+    for (lnl_slot *slot = state->spare, *next; slot; slot = next) {
+        next = slot->next;
+        free(slot);
+    }
     lna_close(state->ctx);
     state->ctx = NULL;
 }
