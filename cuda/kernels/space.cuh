@@ -20,7 +20,7 @@ struct lna_arguments {
 static_assert(sizeof(lna_arguments) == ARGUMENT_BYTES);
 
 #if INDIRECT
-#define LNA_ARGUMENTS const lna_arguments &__restrict__ a
+#define LNA_ARGUMENTS const lna_arguments &a
 #else
 #define LNA_ARGUMENTS const __grid_constant__ lna_arguments a
 #endif
