@@ -99,6 +99,8 @@ CUresult cuCtxPopCurrent(CUcontext *pctx) {
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     stand_in_require_context();
     *module = dlopen(image, RTLD_NOW | RTLD_LOCAL);
+    if (!*module)
+        fprintf(stderr, "%s\n", dlerror());
     return *module ? CUDA_SUCCESS : CUDA_ERROR_INVALID_IMAGE;
 }
 

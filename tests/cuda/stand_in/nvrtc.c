@@ -74,9 +74,9 @@ static bool compile(const char *input, const char *output, const char *const *mo
     int count = 0, status = 1;
     while (command[count])
         count++;
+    command[count++] = input;
     while (*mode)
         command[count++] = *mode++;
-    command[count] = input;
     pid_t child;
     return !posix_spawn(&child, command[0], NULL, NULL, (char **)command,
                         (char *[]){search.text, NULL}) &&
@@ -93,7 +93,7 @@ static bool prepare(const char *folder, int count, const char *const *texts,
     for (int i = 0; i < count; i++)
         write_file(path_of("%s/%s", folder, names[i]).text, texts[i], "");
     write_file(start.text, "#include \"builtins.cuh\"\n#include \"common.cuh\"\n", "");
-    return compile(start.text, compiled.text, (const char *[]){"-xc++-header", NULL});
+    return compile(start.text, compiled.text, (const char *[]){NULL});
 }
 
 nvrtcResult nvrtcCreateProgram(nvrtcProgram *prog, const char *src, const char *name,
@@ -124,9 +124,9 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *c
         path source = path_of("%s.cpp", prog->library.text);
         path start = path_of("%s/start.h", prog->folder.text);
         write_file(source.text, prog->source, "STAND_IN_MAIN\n");
-        ready = compile(source.text, prog->library.text,
-                        (const char *[]){"-include", start.text, "-shared", "-nostdlib",
-                                         "-Wl,--no-as-needed", "-lm", NULL});
+        ready = compile(
+            source.text, prog->library.text,
+            (const char *[]){"-include", start.text, "-shared", "-nostdlib", "-lm", "-lgcc", NULL});
     }
     pthread_mutex_unlock(&lock);
     return ready ? NVRTC_SUCCESS : NVRTC_ERROR_COMPILATION;
