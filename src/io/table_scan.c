@@ -16,7 +16,7 @@ typedef struct {
     int64_t line;
     bool after_return;
     lna_row row;
-    int64_t quoted_cells, cell_room;
+    int64_t empty_quotes, cell_room;
     char *text; /* the row's cells, each ended by a NUL */
     size_t length, text_room;
 } scanner;
@@ -28,6 +28,7 @@ static int64_t count_lines(const char *text, size_t length) {
     return lines;
 }
 
+/* `text` is NULL for an empty cell that has no quotes. */
 static void take_cell(void *text, size_t length, void *data) {
     scanner *scan = data;
     if (!scan->status && scan->length + length >= scan->text_room) {
@@ -40,13 +41,11 @@ static void take_cell(void *text, size_t length, void *data) {
     }
     if (scan->status)
         return;
-    memcpy(scan->text + scan->length, text, length + 1);
+    memcpy(scan->text + scan->length, text ? text : "", length + 1);
+    scan->line += count_lines(scan->text + scan->length, length);
     scan->length += length + 1;
     scan->row.count++;
-    if (scan->parser.quoted) {
-        scan->quoted_cells++;
-        scan->line += count_lines(text, length);
-    }
+    scan->empty_quotes += text && !length;
 }
 
 static lna_status visit_row(scanner *scan) {
@@ -61,7 +60,7 @@ static lna_status visit_row(scanner *scan) {
     for (int64_t i = 0; i < row->count; i++, cell += strlen(cell) + 1)
         row->cells[i] = cell;
     /* One pair of quotes is how writers mark a row of empty cells as real. */
-    row->is_blank = (int64_t)scan->length == row->count && scan->quoted_cells != 1;
+    row->is_blank = (int64_t)scan->length == row->count && scan->empty_quotes != 1;
     return scan->visit(scan->state, row);
 }
 
@@ -74,7 +73,7 @@ static void take_row(int terminator, void *data) {
     scan->row.is_unfinished = terminator < 0;
     scan->status = visit_row(scan);
     scan->row.line = ++scan->line;
-    scan->row.count = scan->quoted_cells = 0;
+    scan->row.count = scan->empty_quotes = 0;
     scan->length = 0;
 }
 
@@ -117,7 +116,8 @@ static lna_status parse_file(scanner *scan) {
 
 lna_status lna_scan_table(const lna_table_source *source, lna_row_visitor *visit, void *state) {
     scanner scan = {source, visit, state, .line = source->line, .row.line = source->line};
-    csv_init(&scan.parser, CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_APPEND_NULL);
+    csv_init(&scan.parser,
+             CSV_STRICT | CSV_STRICT_FINI | CSV_REPALL_NL | CSV_APPEND_NULL | CSV_EMPTY_IS_NULL);
     csv_set_delim(&scan.parser, source->delimiter);
     lna_status status = parse_file(&scan);
     csv_free(&scan.parser);

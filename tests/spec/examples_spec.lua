@@ -45,7 +45,7 @@ describe("the example", function()
   it("mandelbrot draws the set and finds its area", function()
     local output = example("mandelbrot", "256", "300")
     support.near(1.5066, number_after("area", output), 0.02)
-    assert.matches("\n *" .. ("#"):rep(30), output)
+    assert.matches(("#"):rep(40), output)
   end)
 
   it("pi is within five standard errors", function()

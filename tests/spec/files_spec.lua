@@ -208,10 +208,9 @@ describe("saving CSV", function()
 
   it("loses nothing over the file just loaded", function()
     for _, text in ipairs({
-      'id,zip,name,x,n,gaps\n10151188881778163,02134,"a, ""b""\nc",1.0,3,\n-2,10001, é ,0.1,4,7\n',
+      'id,zip,name,x,n,gaps\n10151188881778163,02134,"a, ""b""\nc",1.0,3,\n-2,10001," é ",0.1,4,7\n',
       "\xEF\xBB\xBFx;name\n1,5;NA\n2,25;b\n", "1,a\n2,b\n", 'name\na\n""\nb\n', "x,y\n",
     }) do
-      text = text:gsub(" é ", '" é "')
       assert.equal(text, saved(la.load(write("a.csv", text))))
     end
   end)
@@ -251,7 +250,7 @@ describe("a save", function()
         :format(support.quote(support.program), path)
       assert.matches(name .. ": File too large", (shell("trap '' XFSZ; " .. command)), 1, true)
       assert.equal(name .. "\n", (shell("ls -A " .. folder)))
-      assert.not_equal(0, select(2, shell(command)))
+      assert.not_equal(0, select(2, shell(command .. "; exit")))
       assert.equal("old", read(path))
       shell(("rm -f %s %s/.lunarray-*"):format(path, folder))
     end
