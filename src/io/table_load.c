@@ -153,8 +153,10 @@ static lna_status bad_cell(const loader *load, const lna_row *row, int64_t i, co
     int64_t index = load->plans[i].index;
     char fix[120];
     if (looks_like_header(row))
-        snprintf(fix, sizeof fix, "if the table starts on this line, pass {skip = %" PRId64 "}",
-                 row->line - 1);
+        snprintf(fix, sizeof fix,
+                 "pass {skip = %" PRId64 "} if this is the header, or {skip = %" PRId64
+                 "} if data start below",
+                 row->line - 1, row->line);
     else
         snprintf(fix, sizeof fix, "to read the column as text, pass {text = {\"%.60s\"}}", name);
     return LNA_BAD_FILE(load->ctx, "line %" PRId64 ", column %" PRId64 " (%.40s): \"%.40s\" %s; %s",

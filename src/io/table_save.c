@@ -164,7 +164,8 @@ static void write_real(const saver *save, double value, bool as_integer) {
     char *point = strchr(text, '.');
     if (point)
         *point = save->dialect.decimal;
-    const char *quote = point && *point == save->dialect.delimiter ? "\"" : "";
+    bool could_split = save->dialect.delimiter == ',' || save->count == 1;
+    const char *quote = point && *point == ',' && could_split ? "\"" : "";
     fprintf(save->stream, "%s%s%s%s", quote, text, pads ? "0" : "", quote);
 }
 

@@ -96,6 +96,20 @@ static bool could_label(lna_cell cell, const lna_tally *below) {
            below->counts[LNA_CELL_REAL];
 }
 
+/* Whether a first row with no numbers may still be no header: a title has one cell, and a row of
+ * data may have gaps under all its numbers. An index in the first column often has no name. */
+static bool is_sparse(const lna_survey *survey, bool names_numbers) {
+    int64_t named = 0, unnamed = 0, unnamed_numeric = 0;
+    for (int64_t i = 1; i < survey->width; i++) {
+        const lna_column_survey *column = &survey->columns[i];
+        bool lacks_name = !*column->first && column->text_bytes;
+        named += *column->first != 0;
+        unnamed += lacks_name;
+        unnamed_numeric += lacks_name && !column->tally.counts[LNA_CELL_WORD];
+    }
+    return (unnamed && !named) || (unnamed_numeric && !names_numbers);
+}
+
 /* Words over numeric columns make a header, and numbers over them make data. Text alone is taken
  * to have a header. */
 static lna_status detect_header(lna_context *ctx, lna_survey *survey) {
@@ -124,6 +138,10 @@ static lna_status detect_header(lna_context *ctx, lna_survey *survey) {
                             "line %" PRId64 ", column %" PRId64 ": \"%.40s\" is not a number, but "
                             "others on its line are, so it may or may not be a header; %s",
                             survey->first_line, word, survey->columns[word - 1].first, fix);
+    if (!numbers && is_sparse(survey, word))
+        return LNA_BAD_FILE(
+            ctx, "line %" PRId64 " may be a header, data or a title; %s, or {skip = %" PRId64 "}",
+            survey->first_line, fix, survey->first_line);
     if (labels > 1 && labels == numbers)
         return LNA_BAD_FILE(ctx, "the numbers on line %" PRId64 " may be column names; %s",
                             survey->first_line, fix);

@@ -78,9 +78,11 @@ describe("tostring", function()
   end)
 
   it("takes no memory for the elements that it leaves out", function()
+    local a <close> = la.zeros(10000, 10000, "u8")
+    a:set(-1, 1, 7)
     local before = la.memory().peak
-    local text = tostring(la.range(1, 100000000):reshape(10000, 10000) + 1)
-    assert.matches("100000001$", text)
+    local text = tostring(a.T)
+    assert.matches("^u8%[10000x10000%][^\n]*\n  0  0  0  %.%.%.  0  0  7\n", text)
     assert.is_true(#text < 1000)
     assert.is_true(la.memory().peak - before < 1e6)
   end)
