@@ -65,7 +65,7 @@ static void take_text(column *to, const lna_entry *entry) {
 static lna_status take_entry(lna_context *ctx, column *to, const lna_entry *entry,
                              const lna_array *matrix) {
     to->name = entry->name;
-    if (entry->place) {
+    if (entry->place && matrix) {
         bool was_integer = entry->text || (entry->array && !lna_is_floating(entry->array->dtype));
         take_values(to, matrix, entry->place - 1, was_integer);
         to->text = entry->length == to->length ? entry->text : NULL;
@@ -77,8 +77,10 @@ static lna_status take_entry(lna_context *ctx, column *to, const lna_entry *entr
             return LNA_FAIL(ctx, LNA_INVALID, "column \"%.60s\" is %s, not a vector", entry->name,
                             LNA_SHAPE_TEXT(wide->layout));
         take_values(to, wide, 0, false);
-    } else {
+    } else if (entry->text) {
         take_text(to, entry);
+    } else {
+        return LNA_FAIL(ctx, LNA_INVALID, "column \"%.60s\" has no values", entry->name);
     }
     return LNA_OK;
 }
@@ -174,14 +176,18 @@ static bool spells(const char *text, double value) {
     return lna_classify_cell(text).kind == LNA_CELL_INTEGER && strtod(text, NULL) == value;
 }
 
+static bool is_text(const column *from) {
+    return from->text && from->dtype == LNA_DEFAULT_DTYPE;
+}
+
 static bool is_empty(const column *from, int64_t row) {
-    if (!from->values)
+    if (is_text(from))
         return !*from->text[row];
     return from->dtype == LNA_F64 && isnan(((const double *)from->values)[row]);
 }
 
 static lna_status write_cell(const saver *save, const column *from, int64_t row) {
-    if (!from->values)
+    if (is_text(from))
         return write_text(save, from->text[row], from->guards_numbers);
     if (from->dtype == LNA_S64)
         fprintf(save->stream, "%" PRId64, ((const int64_t *)from->values)[row]);

@@ -25,18 +25,21 @@ describe(".npy", function()
   local function npy(descr, shape, data, fortran, version)
     local header = ("{'descr': %s, 'fortran_order': %s, 'shape': %s}\n")
       :format(descr, fortran and "True" or "False", shape)
-    return "\x93NUMPY" .. string.pack(version and "<BBs4" or "<BBs2", version or 1, 0, header) .. data
+    return "\x93NUMPY" .. string.pack(version and "<BBs4" or "<BBs2", version or 1, 0,
+      header) .. data
   end
 
   it("round-trips every dtype, order, rank and view", function()
     la.seed(1)
     for _, dtype in ipairs(support.dtypes) do
       local cube = la.randu(2, 3, 4, dtype)
-      for _, a in ipairs({cube, cube:copy("c"), cube.T:flip(3), cube[":, 2, 1:4:2"], cube[":, 1, 1"],
+      for _, a in ipairs({cube, cube:copy("c"), cube.T:flip(3), cube[":, 2, 1:4:2"],
+        cube[":, 1, 1"],
                           la.ones({}, dtype), la.zeros(0, 3, dtype)}) do
         la.save(folder .. "/a.npy", a)
         local loaded = la.load(folder .. "/a.npy")
-        assert.same({dtype, a.shape, a:to_ctype()}, {loaded:dtype(), loaded.shape, loaded:to_ctype()})
+        assert.same({dtype, a.shape, a:to_ctype()},
+          {loaded:dtype(), loaded.shape, loaded:to_ctype()})
       end
     end
   end)
@@ -54,9 +57,11 @@ describe(".npy", function()
       local rows = la.load(write("a.npy", npy("'>i4'", "(2, 2)", data, false, version)))
       holds({{1, 2}, {3, -4}}, rows, "s32")
       assert.equal("c", rows:order())
-      holds({{1, 3}, {2, -4}}, la.load(write("a.npy", npy("'>i4'", "(2L, 2L)", data, true, version))))
+      holds({{1, 3}, {2, -4}},
+        la.load(write("a.npy", npy("'>i4'", "(2L, 2L)", data, true, version))))
     end
-    holds({{re = 3, im = 4}}, la.load(write("a.npy", npy("'>c8'", "(1,)", string.pack(">ff", 3, 4)))))
+    holds({{re = 3, im = 4}},
+      la.load(write("a.npy", npy("'>c8'", "(1,)", string.pack(">ff", 3, 4)))))
     assert.equal(2, la.load(write("a.npy", npy("'|b1'", "(3,)", "\0\1\255"))):sum())
   end)
 
@@ -133,7 +138,8 @@ describe("loading CSV", function()
   end)
 
   it("keeps every digit of identifiers", function()
-    local matrix, info = csv("zip,wide,gaps\n02134,18446744073709551615,\n10001,1,10151188881778163\n")
+    local matrix,
+      info = csv("zip,wide,gaps\n02134,18446744073709551615,\n10001,1,10151188881778163\n")
     holds({{2134}, {10001}}, matrix)
     assert.same({"02134", "10001"}, info.columns.zip)
     holds({-1, 1}, info.columns.wide, "u64")
@@ -141,7 +147,8 @@ describe("loading CSV", function()
   end)
 
   it("names the line and column of a bad cell", function()
-    refused("a.csv", 'x,note,y\r\n1,"a\r\nb",2\r\n\r\n3,c,4O\r\n5,d,6\r\n', 'line 5, column 3 (y): "4O"')
+    refused("a.csv", 'x,note,y\r\n1,"a\r\nb",2\r\n\r\n3,c,4O\r\n5,d,6\r\n',
+      'line 5, column 3 (y): "4O"')
     refused("a.csv", 'x,y\n1,"1,234,567"\n2,$5\n', "line 2, column 2", "not a plain number")
     refused("a.csv", "x\n0.5\n10151188881778163\n", "line 3", "rounded")
     refused("a.csv", "x\n1e999\n", "line 2", "range")
@@ -188,7 +195,8 @@ describe("saving CSV", function()
   it("writes matrices, and columns by name", function()
     assert.equal("1.0,2.5\n3.0,\n", saved(la.array({{1, 2.5}, {3, 0 / 0}})))
     assert.equal("x,y\n1,0\n", saved(la.array({{true, false}}), {names = {"x", "y"}}))
-    assert.equal("c,a,b\n1,x,2\n", saved({a = {"x"}, b = la.range(2, 2), c = la.range(1, 1)}, {order = {"c"}}))
+    assert.equal("c,a,b\n1,x,2\n",
+      saved({a = {"x"}, b = la.range(2, 2), c = la.range(1, 1)}, {order = {"c"}}))
     la.save(folder .. "/a.tsv", la.range(1, 2).T)
     assert.equal("1\t2\n", read(folder .. "/a.tsv"))
   end)
@@ -196,11 +204,14 @@ describe("saving CSV", function()
   it("round-trips numbers exactly", function()
     la.seed(1)
     local bits = la.array(la.randu(3000, "u64"):to_ctype(), {1000, 3}, "f64")
-    local edges = la.array({{-0.0, 5e-324, 1 / 0}, {2 ^ 63, 1e15, 1.234}, {0.1, 2 ^ 53 + 2, -1 / 0}}, "f64")
-    for _, a in ipairs({la.where(bits:isnan(), 0, bits), edges, la.randn(50, 2), edges["2, 3:3"].T}) do
+    local edges = la.array({{-0.0, 5e-324, 1 / 0}, {2 ^ 63, 1e15, 1.234},
+      {0.1, 2 ^ 53 + 2, -1 / 0}}, "f64")
+    for _, a in ipairs({la.where(bits:isnan(), 0, bits), edges, la.randn(50, 2),
+      edges["2, 3:3"].T}) do
       for _, dialect in ipairs({{}, {delimiter = ";"}, {delimiter = ";", decimal = ","}}) do
         saved(a, dialect)
-        assert.equal(a:as_type("f64"):to_ctype(), la.load(folder .. "/a.csv", {delimiter = dialect.delimiter}):to_ctype())
+        assert.equal(a:as_type("f64"):to_ctype(),
+          la.load(folder .. "/a.csv", {delimiter = dialect.delimiter}):to_ctype())
       end
     end
     local gaps = la.array({{0 / 0, 0 / 0}, {0 / 0, 1}, {0 / 0, 0 / 0}})
@@ -225,7 +236,8 @@ describe("saving CSV", function()
   end)
 
   it("keeps text as text, here and in a spreadsheet", function()
-    local columns = {["=h"] = {"=1+1", "+a", "-b", "@c", "'=d", "it's"}, code = {"1", "2", "1e5", "NA", "x", ""}}
+    local columns = {["=h"] = {"=1+1", "+a", "-b", "@c", "'=d", "it's"}, code =
+      {"1", "2", "1e5", "NA", "x", ""}}
     assert.equal("'=h,code\n'=1+1,'1\n'+a,'2\n'-b,'1e5\n'@c,'NA\n''=d,x\nit's,\n", saved(columns))
     assert.same(columns, select(2, la.load(folder .. "/a.csv")).columns)
   end)
@@ -272,7 +284,8 @@ end)
 describe("a bad call", function()
   it("names its cause", function()
     shell(("mkdir %s/d.csv; mkfifo %s/pipe.csv"):format(folder, folder))
-    for name, cause in pairs({["d.csv"] = "regular", ["pipe.csv"] = "regular", ["a.xyz"] = ".npy .csv",
+    for name, cause in pairs({["d.csv"] = "regular", ["pipe.csv"] = "regular",
+      ["a.xyz"] = ".npy .csv",
                               ["none/a.npy"] = "No such file"}) do
       fails(function() la.load(folder .. "/" .. name) end, "load: ", name, cause)
       fails(function() la.save(folder .. "/" .. name, la.ones(1)) end, "save: ", name, cause)
@@ -293,8 +306,10 @@ describe("files from other software", function()
     holds({{0, 1, 2}, {3, 4, 5}}, la.load(data .. "npy/data_float32_2x3_corder.npy"), "f32")
     holds({{0, 2, 4}, {1, 3, 5}}, la.load(data .. "npy/data_float32_2x3_forder.npy"), "f32")
     assert.equal(42, la.load(data .. "npy/data_int64_scalar_corder.npy"):item())
-    support.near({{5.843333, 3.057333, 3.758, 1.199333}}, la.load(data .. "csv/iris.csv"):mean(1), 1e-6)
+    support.near({{5.843333, 3.057333, 3.758, 1.199333}}, la.load(data .. "csv/iris.csv"):mean(1),
+      1e-6)
     local penguins, info = la.load(data .. "csv/penguins.csv")
-    assert.same({{344, 4}, 8, "Gentoo"}, {penguins.shape, penguins:isnan():count(), info.columns.species[344]})
+    assert.same({{344, 4}, 8, "Gentoo"},
+      {penguins.shape, penguins:isnan():count(), info.columns.species[344]})
   end)
 end)

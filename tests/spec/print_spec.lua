@@ -18,20 +18,24 @@ describe("display", function()
   end)
 
   it("takes a precision", function()
-    assert.equal("[2 1 1 1]\n    0.13 \n    2.00 \n\n", displayed("la.array({0.126, 2}):display(2)"))
+    assert.equal("[2 1 1 1]\n    0.13 \n    2.00 \n\n",
+      displayed("la.array({0.126, 2}):display(2)"))
     support.fails(function() la.display(la.ones(1), -1) end, "display", "precision", "-1")
     support.fails(function() la.display(la.ones(1), 1000) end, "precision")
   end)
 
   it("gives integers and b8 no decimals, and every digit", function()
-    assert.equal("[1 2 1 1]\n         1          0 \n\n", displayed("la.array({{true, false}}):display()"))
+    assert.equal("[1 2 1 1]\n         1          0 \n\n",
+      displayed("la.array({{true, false}}):display()"))
     assert.equal("[1 1 1 1]\n10151188881778163 \n\n",
       displayed("la.array({10151188881778163}, 's64'):display()"))
-    assert.equal("[1 1 1 1]\n18446744073709551615 \n\n", displayed("la.array({-1}, 'u64'):display()"))
+    assert.equal("[1 1 1 1]\n18446744073709551615 \n\n",
+      displayed("la.array({-1}, 'u64'):display()"))
   end)
 
   it("shows complex numbers, slices, higher ranks and empty arrays", function()
-    assert.equal("[1 1 1 1]\n(3.0,-4.5) \n\n", displayed("la.array({{re = 3, im = -4.5}}):display(1)"))
+    assert.equal("[1 1 1 1]\n(3.0,-4.5) \n\n",
+      displayed("la.array({{re = 3, im = -4.5}}):display(1)"))
     assert.equal("[1 2 1 1 2]\n     1      2 \n\n     3      4 \n\n",
       displayed("la.range(1, 4):reshape(1, 2, 1, 1, 2):display(0)"))
     assert.equal("[0 3 1 1]\n<empty>\n", displayed("la.zeros(0, 3):display()"))
@@ -73,7 +77,8 @@ describe("tostring", function()
     assert.matches("\n   1  21  41  ...  1941  1961  1981\n", text, 1, true)
     assert.matches("\n   4  24  44  ...  1944  1964  1984\n  ...\n  17  37", text, 1, true)
     assert.matches("\n  20  40  60  ...  1960  1980  2000$", text)
-    assert.equal(lines("s64[1x2x3x2] on DEVICE", "[:, :, 1, 1]", "  1  2", "...", "[:, :, 3, 2]", "  11  12"),
+    assert.equal(lines("s64[1x2x3x2] on DEVICE", "[:, :, 1, 1]", "  1  2", "...", "[:, :, 3, 2]",
+      "  11  12"),
       tostring(la.range(1, 12):reshape(1, 2, 3, 2)))
   end)
 
