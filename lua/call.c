@@ -113,7 +113,8 @@ void lnl_expected(const lnl_call *call, int index, const char *what) {
     if (index == call->option_index)
         lnl_error(call, "option '%s' must be %s, not %s", call->option, what, found);
     lua_Debug frame;
-    if (index <= call->count && lua_getstack(L, 0, &frame) && lua_getinfo(L, "n", &frame) &&
+    bool is_argument = index <= call->count + lua_isnoneornil(L, index);
+    if (is_argument && lua_getstack(L, 0, &frame) && lua_getinfo(L, "n", &frame) &&
         strcmp(frame.namewhat, "metamethod") != 0) {
         int position = index - !strcmp(frame.namewhat, "method");
         if (position)

@@ -8,7 +8,7 @@
 enum {
     HANDLE_WEIGHT = 512, /* about what a small array's records take */
     LEAST_STEP = 1 << 20,
-    HEAP_PER_STEP = 8, /* a step is due after growth of this fraction of the Lua heap */
+    HEAP_PER_STEP = 4, /* a step is due after growth of this fraction of the Lua heap */
     LEAST_FULL = 8 << 20,
     HEAPS_PER_FULL = 3
 };

@@ -63,6 +63,7 @@ describe("la.array", function()
     local pointer = a:raw_ptr()
     a:free()
     tail:free()
+    collectgarbage()
     fails(function() la.array(pointer, {1}) end, "array: ")
   end)
 

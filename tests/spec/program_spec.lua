@@ -76,7 +76,8 @@ describe("the REPL", function()
 
   it("returns to the prompt on Ctrl-C, from Lua code and from a kernel", function()
     local signal = "io.popen('sleep 0.1; kill -INT $PPID'); "
-    for _, endless in ipairs({"while true do end", "la.range(1, 1 << 50):sin():sum()"}) do
+    local kernel = "x = la.randu(50000); x = (x - x.T):exp():sin():tanh():erfc():sin():sum()"
+    for _, endless in ipairs({"while true do end", kernel}) do
       local input = "pipe = " .. signal .. endless .. "\nla.ones(300000):sum()\n"
       local output, status = run({"--device", "cpu", "-i"}, input)
       assert.matches("interrupted.*> 300000.0\n", output)
