@@ -1,6 +1,7 @@
 /* The part of CUDA C++ that our kernels use, for the host's C++ compiler. */
 #include <math.h>
 #include <string.h>
+#include <type_traits>
 
 #include "thread.h"
 
@@ -83,21 +84,25 @@ static inline unsigned atomicInc(unsigned *at, unsigned top) {
     return stand_in_swap(at, *at >= top ? 0 : *at + 1);
 }
 
-/* A kernel's first parameter is a struct, or a reference to one in device memory. */
-template <class A> struct stand_in_parameter {
-    static_assert(sizeof(A) + sizeof(int) <= 4096, "the parameter space is full");
-    static const A &read(void *at) {
-        return *(const A *)at;
+/* A kernel's first parameter is a struct, or a reference to one in device memory. Any word of it
+ * that is a device address becomes the host address behind it. */
+template <class A> static void stand_in_call(void (*kernel)(A, int), void **parameters) {
+    static std::decay_t<A> arguments;
+    static int pass;
+    if (!parameters)
+        return kernel(arguments, pass);
+    unsigned long long words[sizeof arguments / 8];
+    if constexpr (std::is_reference_v<A>) {
+        memcpy(words, (void *)stand_in->to_host(*(unsigned long long *)parameters[0]),
+               sizeof words);
+    } else {
+        static_assert(sizeof arguments + sizeof pass <= 4096, "the parameter space is full");
+        memcpy(words, parameters[0], sizeof words);
     }
-};
-template <class A> struct stand_in_parameter<A &> {
-    static A &read(void *at) {
-        return **(A **)at;
-    }
-};
-
-template <class A> static inline void stand_in_call(void (*kernel)(A, int), void **parameters) {
-    kernel(stand_in_parameter<A>::read(parameters[0]), *(int *)parameters[1]);
+    for (unsigned long long &word : words)
+        word = stand_in->to_host(word);
+    memcpy(&arguments, words, sizeof arguments);
+    pass = *(int *)parameters[1];
 }
 
 #define STAND_IN_MAIN                                                                              \

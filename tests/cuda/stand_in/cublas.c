@@ -36,9 +36,13 @@ static void put(void *at, cudaDataType type, double complex value) {
     }
 }
 
-static char *element(const matrices *of, long long row, long long column, long long batch) {
-    return of->data +
-           (row * of->down + column * of->across + batch * of->batch) * size_of(of->type);
+static long long distance(const matrices *of, int row, int column, int batch) {
+    return (row * of->down + column * of->across + batch * of->batch) *
+           (long long)size_of(of->type);
+}
+
+static char *element(const matrices *of, int row, int column, int batch) {
+    return of->data + distance(of, row, column, batch);
 }
 
 /* `rows` and `columns` are those after the operation. */
@@ -47,10 +51,10 @@ static matrices checked(const void *data, cudaDataType type, cublasOperation_t o
     bool plain = operation == CUBLAS_OP_N;
     stand_in_require(plain || operation == CUBLAS_OP_T, "nothing is conjugated");
     stand_in_require(leading >= (plain ? rows : columns), "a leading dimension holds a column");
-    matrices made = {(char *)data, type, plain ? 1 : leading, plain ? leading : 1, stride};
-    size_t bytes = element(&made, rows - 1, columns - 1, 0) + size_of(type) - made.data;
-    stand_in_bytes((CUdeviceptr)data, bytes);
-    stand_in_bytes((CUdeviceptr)element(&made, 0, 0, batches - 1), bytes);
+    matrices made = {NULL, type, plain ? 1 : leading, plain ? leading : 1, stride};
+    size_t bytes = distance(&made, rows - 1, columns - 1, 0) + size_of(type);
+    stand_in_bytes((CUdeviceptr)data + distance(&made, 0, 0, batches - 1), bytes);
+    made.data = stand_in_bytes((CUdeviceptr)data, bytes);
     return made;
 }
 

@@ -31,7 +31,6 @@ static barrier block;
 static jump_point scheduler;
 static stand_in_thread current;
 static stand_in_kernel *kernel;
-static void **parameters;
 
 __attribute__((noinline)) static void jump(jump_point to) {
     __builtin_longjmp(to, 1);
@@ -68,7 +67,7 @@ static const unsigned *post_to_warp(unsigned word) {
 static void fibre_main(void) {
     for (;;) {
         switch_to(fibres[current.thread.x].resume, scheduler);
-        kernel(&current, parameters);
+        kernel(&current, NULL);
         fibres[current.thread.x].done = true;
     }
 }
@@ -126,12 +125,13 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     stand_in_enter(hStream);
     start_fibres();
     memcpy(&kernel, &f, sizeof kernel);
-    parameters = kernelParams;
     backward = !backward;
     current = (stand_in_thread){.block_size = {blockDimX, 1, 1},
                                 .grid_size = {gridDimX, gridDimY, 1},
                                 .wait_for_block = wait_for_block,
-                                .post_to_warp = post_to_warp};
+                                .post_to_warp = post_to_warp,
+                                .to_host = stand_in_to_host};
+    kernel(&current, kernelParams);
     for (size_t turn = 0, blocks = (size_t)gridDimX * gridDimY; turn < blocks; turn++) {
         size_t i = backward ? blocks - 1 - turn : turn;
         current.block = (stand_in_triple){i % gridDimX, i / gridDimX, 0};

@@ -1,6 +1,6 @@
 /* The stand-in driver's memory and streams.
  *
- * Device memory is one mapping that is closed to the host except during a copy or a launch. Each
+ * Device addresses lie where the host can map nothing, so host code that follows one crashes. Each
  * allocation starts as garbage, and is followed by a guard that is checked when it is freed. A copy
  * stays queued for as long as the stream's order allows, so a missing wait shows. */
 #include <pthread.h>
@@ -13,10 +13,11 @@
 
 enum { ALIGNMENT = 256, GUARD = 256, GARBAGE = 0xA5 };
 
+static const CUdeviceptr FIRST_ADDRESS = 0x5EEDC0DAULL << 32;
+
 typedef struct allocation {
     struct allocation *next; /* at a higher address */
-    char *start;
-    size_t bytes;
+    size_t start, bytes;
 } allocation;
 
 struct CUstream_st {
@@ -30,8 +31,9 @@ static char *memory;
 static allocation *allocations;
 static int streams;
 
-static void protect(int access) {
-    stand_in_require(!mprotect(memory, STAND_IN_CAPACITY, access), "mprotect works");
+unsigned long long stand_in_to_host(unsigned long long word) {
+    return word - FIRST_ADDRESS < STAND_IN_CAPACITY ? (uintptr_t)memory + word - FIRST_ADDRESS
+                                                    : word;
 }
 
 static void flush(CUstream stream) {
@@ -44,21 +46,20 @@ void stand_in_enter(CUstream stream) {
     stand_in_require_context();
     stand_in_require(stream != NULL, "work goes to a stream of its own");
     pthread_mutex_lock(&lock);
-    protect(PROT_READ | PROT_WRITE);
     flush(stream);
 }
 
 void stand_in_leave(void) {
-    protect(PROT_NONE);
     pthread_mutex_unlock(&lock);
 }
 
 void *stand_in_bytes(CUdeviceptr address, size_t bytes) {
+    size_t start = address - FIRST_ADDRESS;
     const allocation *at = allocations;
-    while (at && address + bytes > (CUdeviceptr)(at->start + at->bytes))
+    while (at && start + bytes > at->start + at->bytes)
         at = at->next;
-    stand_in_require(at && address >= (CUdeviceptr)at->start, "an access lies in one allocation");
-    return at->start + (address - (CUdeviceptr)at->start);
+    stand_in_require(at && start >= at->start, "an access lies in one allocation");
+    return memory + start;
 }
 
 void stand_in_require_empty(void) {
@@ -72,7 +73,7 @@ CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) {
     stand_in_require(Flags == CU_STREAM_NON_BLOCKING, "a stream is apart from the host's");
     pthread_mutex_lock(&lock);
     if (!memory)
-        memory = mmap(NULL, STAND_IN_CAPACITY, PROT_NONE,
+        memory = mmap(NULL, STAND_IN_CAPACITY, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     streams++;
     pthread_mutex_unlock(&lock);
@@ -100,15 +101,15 @@ CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream) {
     stand_in_enter(hStream);
     allocation **link = &allocations;
     size_t start = 0;
-    for (; *link && (size_t)((*link)->start - memory) - start < bytesize + GUARD;
-         link = &(*link)->next)
-        start = ((*link)->start - memory + (*link)->bytes + GUARD + ALIGNMENT - 1) & -ALIGNMENT;
+    for (; *link && (*link)->start - start < bytesize + GUARD; link = &(*link)->next)
+        start = ((*link)->start + (*link)->bytes + GUARD + ALIGNMENT - 1) & -ALIGNMENT;
     bool fits = bytesize < STAND_IN_CAPACITY && start + bytesize + GUARD <= STAND_IN_CAPACITY;
     allocation *made = fits ? malloc(sizeof *made) : NULL;
     if (made) {
-        *made = (allocation){*link, memset(memory + start, GARBAGE, bytesize + GUARD), bytesize};
+        memset(memory + start, GARBAGE, bytesize + GUARD);
+        *made = (allocation){*link, start, bytesize};
         *link = made;
-        *dptr = (CUdeviceptr)made->start;
+        *dptr = FIRST_ADDRESS + start;
     }
     stand_in_leave();
     return made ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
@@ -117,12 +118,12 @@ CUresult cuMemAllocAsync(CUdeviceptr *dptr, size_t bytesize, CUstream hStream) {
 CUresult cuMemFreeAsync(CUdeviceptr dptr, CUstream hStream) {
     stand_in_enter(hStream);
     allocation **link = &allocations;
-    while (*link && (CUdeviceptr)(*link)->start != dptr)
+    while (*link && FIRST_ADDRESS + (*link)->start != dptr)
         link = &(*link)->next;
     allocation *freed = *link;
     stand_in_require(freed != NULL, "what is freed was allocated");
     for (size_t i = 0; i < GUARD; i++)
-        stand_in_require((uint8_t)freed->start[freed->bytes + i] == GARBAGE,
+        stand_in_require((uint8_t)memory[freed->start + freed->bytes + i] == GARBAGE,
                          "nothing is written past an allocation");
     *link = freed->next;
     free(freed);

@@ -18,14 +18,14 @@
 
 #include "thread.h"
 
-/* Device memory can be read and written only between these two calls, which also hold a lock. */
+/* Work on a stream goes between these two calls, which hold a lock. */
 void stand_in_enter(CUstream stream);
 void stand_in_leave(void);
-/* Requires the bytes to lie in one allocation. Call it after stand_in_enter. */
+/* The host memory behind bytes of one allocation. Call it after stand_in_enter. */
 void *stand_in_bytes(CUdeviceptr address, size_t bytes);
 #pragma GCC visibility pop
 
-enum { STAND_IN_CAPACITY = 1 << 30 };
+#define STAND_IN_CAPACITY (1ULL << 32)
 
 static inline void stand_in_require(bool condition, const char *rule) {
     if (condition)
@@ -34,6 +34,7 @@ static inline void stand_in_require(bool condition, const char *rule) {
     abort();
 }
 
+unsigned long long stand_in_to_host(unsigned long long word);
 /* Requires a context to be current on this thread. */
 void stand_in_require_context(void);
 /* Requires all memory to have been freed. */

@@ -14,9 +14,12 @@ typedef struct {
     void (*wait_for_block)(void);
     /* Posts a word, waits for the warp, and gives the words of all its lanes. */
     const unsigned *(*post_to_warp)(unsigned word);
+    /* Any word that is not a device address stays as it is. */
+    unsigned long long (*to_host)(unsigned long long word);
 } stand_in_thread;
 
-/* Each compiled kernel exports one, as `stand_in_main`. */
+/* Each compiled kernel exports one, as `stand_in_main`. A launch calls it once with the parameters,
+ * and then with NULL for each thread. */
 typedef void stand_in_kernel(const stand_in_thread *thread, void **parameters);
 
 #endif
