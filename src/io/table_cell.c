@@ -131,7 +131,7 @@ bool lna_cell_value(lna_cell cell, char *text, double *value) {
 bool lna_needs_apostrophe(const char *text, bool numbers_too) {
     const char *bare = text + strspn(text, "'");
     const char *start = bare + strspn(bare, " ");
-    if (*start && strchr("=+-@\t\r\n", *start))
+    if (*start && strchr("=+-@\t\r\n", *start) && lna_classify_cell(start).kind != LNA_CELL_INTEGER)
         return true;
     if (!numbers_too && bare == text)
         return false;

@@ -64,7 +64,12 @@ static lna_status name_entries(loader *load) {
     return status;
 }
 
-/* Columns with neither a name nor a value are margins, and are left out. */
+static bool is_used(const lna_survey *survey, int64_t index) {
+    return *survey->columns[index].first || survey->columns[index].text_bytes;
+}
+
+/* Columns with neither a name nor a value are left out: with no header only at the margins, since
+ * the others are then known by their positions. */
 static lna_status plan_columns(loader *load) {
     const lna_survey *survey = &load->survey;
     lna_contents *contents = load->contents;
@@ -72,8 +77,11 @@ static lna_status plan_columns(loader *load) {
     contents->entries = calloc(survey->width, sizeof *contents->entries);
     if (!load->plans || !contents->entries)
         return LNA_OUT_OF_MEMORY(load->ctx);
-    for (int64_t i = 0; i < survey->width; i++)
-        if (*survey->columns[i].first || survey->columns[i].text_bytes)
+    int64_t end = survey->width;
+    while (end && !is_used(survey, end - 1))
+        end--;
+    for (int64_t i = 0; i < end; i++)
+        if (is_used(survey, i) || (!survey->has_header && contents->count))
             load->plans[contents->count++] =
                 (column_plan){.index = i, .type = lna_column_type_of(&survey->columns[i].tally)};
     return name_entries(load);

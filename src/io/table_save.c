@@ -171,9 +171,11 @@ static void write_real(const saver *save, double value, bool as_integer) {
     fprintf(save->stream, "%s%s%s%s", quote, text, pads ? "0" : "", quote);
 }
 
-/* Whether `text` is an integer, such as 007, with that value. */
+/* Whether `text` is an integer such as 007, or a gap such as NA, with that value. */
 static bool spells(const char *text, double value) {
-    return lna_classify_cell(text).kind == LNA_CELL_INTEGER && strtod(text, NULL) == value;
+    lna_cell_kind kind = lna_classify_cell(text).kind;
+    return kind == LNA_CELL_INTEGER ? strtod(text, NULL) == value
+                                    : kind == LNA_CELL_MISSING && isnan(value);
 }
 
 static bool is_text(const column *from) {
@@ -183,7 +185,8 @@ static bool is_text(const column *from) {
 static bool is_empty(const column *from, int64_t row) {
     if (is_text(from))
         return !*from->text[row];
-    return from->dtype == LNA_F64 && isnan(((const double *)from->values)[row]);
+    return from->dtype == LNA_F64 && isnan(((const double *)from->values)[row]) &&
+           !(from->text && spells(from->text[row], NAN));
 }
 
 static lna_status write_cell(const saver *save, const column *from, int64_t row) {
@@ -212,8 +215,8 @@ static lna_status write_row(const saver *save, int64_t row) {
         const column *from = &save->columns[i];
         if (!is_empty(from, row))
             status = write_cell(save, from, row);
-        else if (from->values ? is_blank || starts_file : is_blank && !i)
-            fputs(from->values ? "NaN" : "\"\"", save->stream);
+        else if (from->text ? is_blank && !i : is_blank || starts_file)
+            fputs(from->text ? "\"\"" : "NaN", save->stream);
         putc(i + 1 < save->count ? save->dialect.delimiter : '\n', save->stream);
     }
     return status || !ferror(save->stream) ? status : LNA_SYSTEM_FAILURE(save->ctx);

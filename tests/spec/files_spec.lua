@@ -25,8 +25,8 @@ describe(".npy", function()
   local function npy(descr, shape, data, fortran, version)
     local header = ("{'descr': %s, 'fortran_order': %s, 'shape': %s}\n")
       :format(descr, fortran and "True" or "False", shape)
-    return "\x93NUMPY" .. string.pack(version and "<BBs4" or "<BBs2", version or 1, 0,
-      header) .. data
+    local layout = version and "<BBs4" or "<BBs2"
+    return "\x93NUMPY" .. layout:pack(version or 1, 0, header) .. data
   end
 
   it("round-trips every dtype, order, rank and view", function()
@@ -34,8 +34,7 @@ describe(".npy", function()
     for _, dtype in ipairs(support.dtypes) do
       local cube = la.randu(2, 3, 4, dtype)
       for _, a in ipairs({cube, cube:copy("c"), cube.T:flip(3), cube[":, 2, 1:4:2"],
-        cube[":, 1, 1"],
-                          la.ones({}, dtype), la.zeros(0, 3, dtype)}) do
+                          cube[":, 1, 1"], la.ones({}, dtype), la.zeros(0, 3, dtype)}) do
         la.save(folder .. "/a.npy", a)
         local loaded = la.load(folder .. "/a.npy")
         assert.same({dtype, a.shape, a:to_ctype()},
@@ -47,8 +46,8 @@ describe(".npy", function()
   it("writes NumPy's header", function()
     la.save(folder .. "/a.npy", la.array({{1, 2}, {3, 4}}, "s16"))
     local header = "{'descr': '<i2', 'fortran_order': True, 'shape': (2, 2), }"
-    assert.equal("\x93NUMPY\1\0\118\0" .. header .. (" "):rep(117 - #header) .. "\n\1\0\3\0\2\0\4\0",
-      read(folder .. "/a.npy"))
+    assert.equal("\x93NUMPY\1\0\118\0" .. header .. (" "):rep(117 - #header)
+      .. "\n\1\0\3\0\2\0\4\0", read(folder .. "/a.npy"))
   end)
 
   it("reads each version, order and byte order", function()
@@ -126,6 +125,7 @@ describe("loading CSV", function()
     local matrix, info = csv("1,a,2\n3,b,4\n")
     holds({{1, 2}, {3, 4}}, matrix)
     assert.same({"column1", "column3"}, info.names)
+    holds({{false, true, false}}, csv("1,,3,\n"):isnan())
     assert.same({0, 2}, csv("x,y\n").shape)
     assert.same({"x", "x_2", "column3"}, select(2, csv("x,x,\n1,2,3\n")).names)
   end)
@@ -138,8 +138,8 @@ describe("loading CSV", function()
   end)
 
   it("keeps every digit of identifiers", function()
-    local matrix,
-      info = csv("zip,wide,gaps\n02134,18446744073709551615,\n10001,1,10151188881778163\n")
+    local matrix, info =
+      csv("zip,wide,gaps\n02134,18446744073709551615,\n10001,1,10151188881778163\n")
     holds({{2134}, {10001}}, matrix)
     assert.same({"02134", "10001"}, info.columns.zip)
     holds({-1, 1}, info.columns.wide, "u64")
@@ -221,8 +221,11 @@ describe("saving CSV", function()
 
   it("loses nothing over the file just loaded", function()
     for _, text in ipairs({
-      'id,zip,name,x,n,gaps\n10151188881778163,02134,"a, ""b""\nc",1.0,3,\n-2,10001," é ",0.1,4,7\n',
-      "\xEF\xBB\xBFx;name\n1,5;NA\n2,25;b\n", "1,a\n2,b\n", 'name\na\n""\nb\n', "x,y\n",
+      'id,zip,name,x,n,gaps\n10151188881778163,02134,"a, ""b""\nc",1.0,3,\n'
+        .. '-2,10001," é ",0.1,4,7\n',
+      "\xEF\xBB\xBFx;name\n1,5;NA\n2,25;b\n", "1,a\n2,b\n",
+      "id\n-3\n18446744073709551615\n", "zip,n\n007,1\nNA,2\n,3\n",
+      'name\na\n""\nb\n', "x,y\n",
     }) do
       assert.equal(text, saved(la.load(write("a.csv", text))))
     end
@@ -236,8 +239,8 @@ describe("saving CSV", function()
   end)
 
   it("keeps text as text, here and in a spreadsheet", function()
-    local columns = {["=h"] = {"=1+1", "+a", "-b", "@c", "'=d", "it's"}, code =
-      {"1", "2", "1e5", "NA", "x", ""}}
+    local columns = {["=h"] = {"=1+1", "+a", "-b", "@c", "'=d", "it's"},
+                     code = {"1", "2", "1e5", "NA", "x", ""}}
     assert.equal("'=h,code\n'=1+1,'1\n'+a,'2\n'-b,'1e5\n'@c,'NA\n''=d,x\nit's,\n", saved(columns))
     assert.same(columns, select(2, la.load(folder .. "/a.csv")).columns)
   end)
@@ -272,7 +275,8 @@ describe("a save", function()
 
   it("keeps permissions, and follows links", function()
     local path = write("a.npy", "old")
-    shell(("cd %s; chmod 640 a.npy; ln -s a.npy link.npy; ln -s new.npy dangling.npy"):format(folder))
+    shell(("cd %s; chmod 640 a.npy; ln -s a.npy link.npy; ln -s new.npy dangling.npy")
+      :format(folder))
     la.save(folder .. "/link.npy", la.range(1, 2))
     la.save(folder .. "/dangling.npy", la.load(path) + 1)
     holds({2, 3}, la.load(folder .. "/new.npy"))
