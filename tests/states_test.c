@@ -189,6 +189,19 @@ static void test_host_functions(void) {
     lua_close(L);
 }
 
+/* A result has the values that its operand had at the call, though the host then writes to it. */
+static void test_host_writes(void) {
+    lua_State *L = open_state();
+    run(L, "a = la.ones(5000, {device = 'cpu'})\n"
+           "before = a + 1\n"
+           "local pointer = a:device_ptr()\n"
+           "after = a * 3\n"
+           "return pointer");
+    *(float *)lua_touserdata(L, -1) = 100;
+    run(L, "assert(a[1] == 100 and before[1] == 2 and after[1] == 3)");
+    lua_close(L);
+}
+
 int main(void) {
     test_fork();
     test_many_states();
@@ -196,5 +209,6 @@ int main(void) {
     test_finalizers_at_close();
     test_lua_out_of_memory();
     test_host_functions();
+    test_host_writes();
     return 0;
 }

@@ -34,6 +34,14 @@ describe("the program", function()
     assert.same({"cpu\n", 0}, {run({"--device", "cpu", "-e", "print(la.ones(1):device())"})})
   end)
 
+  it("loads neither CUDA nor BLAS at the start", function()
+    local libraries = run({"-e", "for name in io.open('/proc/self/maps'):read('a')" ..
+                                 ":gmatch('[^/\\n]*%.so') do print(name) end"})
+    assert.matches("liblunarray.so", libraries, 1, true)
+    assert.not_matches("cuda", libraries)
+    assert.not_matches("blas", libraries)
+  end)
+
   it("fails with a message and status 1", function()
     for expected, arguments in pairs({
       ["usage: "] = {"--bogus"},
