@@ -76,6 +76,10 @@ describe("the module", function()
   end)
 
   it("gives a result or a message for any arguments", function()
+    -- Arguments are checked above the back ends, and a GPU would compile a kernel for each mix.
+    local device = la.device()
+    finally(function() la.set_device(device) end)
+    la.set_device("cpu")
     local untouched = {config = true, set_default_dtype = true, set_device = true, load = true,
                        save = true, save_array = true, read_array = true, display = true}
     local names, functions = {}, {}
@@ -112,7 +116,6 @@ describe("the module", function()
         end
       end
     end
-    pcall(la.sync)
     holds({2}, la.ones(1) + 1)
   end)
 end)
