@@ -36,13 +36,16 @@ void lnl_release(lnl_state *state, lnl_slot *slot) {
     state->live_count--;
 }
 
-void lnl_close(lnl_state *state) {
-    while (state->live_count)
-        lnl_release(state, state->live.previous);
-    for (lnl_slot *slot = state->spare, *next; slot; slot = next) {
+static void free_slots(lnl_slot *slot, const lnl_slot *end) {
+    for (lnl_slot *next; slot != end; slot = next) {
         next = slot->next;
         free(slot);
     }
+}
+
+void lnl_close(lnl_state *state) {
+    free_slots(state->live.next, &state->live);
+    free_slots(state->spare, NULL);
     lna_close(state->ctx);
     state->ctx = NULL;
 }
