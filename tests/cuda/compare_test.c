@@ -88,7 +88,9 @@ static void views(int dtype) {
     lna_array *tall = lna_slice(ctx, a, ITEMS(range(1, 43, 1)));
     keep_alone(binary(LNA_SUB, a, b), "dense");
     keep_alone(binary(LNA_SUB, tall, lna_slice(ctx, b, ITEMS(range(1, 43, 1)))), "ragged");
-    keep_alone(binary(LNA_SUB, tall, lna_slice(ctx, b, ITEMS(range(2, 44, 1)))), "misaligned");
+    keep_alone(binary(LNA_SUB, lna_slice(ctx, a, ITEMS(range(1, 32, 1))),
+                      lna_slice(ctx, b, ITEMS(range(2, 33, 1)))),
+               "misaligned");
     keep_alone(binary(LNA_SUB, a, lna_flip(ctx, b, 1)), "flipped");
     keep_alone(binary(LNA_SUB, a, lna_transpose(ctx, b, false)), "transposed");
     keep_alone(binary(LNA_SUB, a, values(dtype, DIMS(1, 48))), "a row broadcast");
