@@ -40,8 +40,8 @@ LNA_OP(GE, "ge", 2, COMPARE, B8, 1, NULL, IS(a >= b), IS(a >= b), IS(a >= b), IS
 LNA_OP(EQ, "eq", 2, COMPARE, B8, 1, NULL, IS(a == b), IS(a == b), IS(a == b), IS(a == b), IS((a.re == b.re) & (a.im == b.im)))
 LNA_OP(NE, "ne", 2, COMPARE, B8, 1, NULL, IS(a != b), IS(a != b), IS(a != b), IS(a != b), IS((a.re != b.re) | (a.im != b.im)))
 
-LNA_OP(MINIMUM, "minimum", 2, COMMON, SAME, 1, NULL, IS(a & b), IS(a < b ? a : b), IS(a < b ? a : b), IS(((a <= b) | (a != a)) ? a : b), NO)
-LNA_OP(MAXIMUM, "maximum", 2, COMMON, SAME, 1, NULL, IS(a | b), IS(a > b ? a : b), IS(a > b ? a : b), IS(((a >= b) | (a != a)) ? a : b), NO)
+LNA_OP(MINIMUM, "minimum", 2, COMMON, SAME, 1, NULL, IS(a & b), IS(a < b ? a : b), IS(a < b ? a : b), IS(F(lna_nan_or)(a, a < b ? a : b)), NO)
+LNA_OP(MAXIMUM, "maximum", 2, COMMON, SAME, 1, NULL, IS(a | b), IS(a > b ? a : b), IS(a > b ? a : b), IS(F(lna_nan_or)(a, a > b ? a : b)), NO)
 /* The first operand of a ternary op is b8. */
 LNA_OP(WHERE, "where", 3, COMMON, SAME, 1, NULL, IS(a ? b : c), IS(a ? b : c), IS(a ? b : c), IS(a ? b : c), IS(C(make)(a ? b.re : c.re, a ? b.im : c.im)))
 

@@ -135,7 +135,7 @@ static pair permuted(const pair *of) {
     const int64_t *order = orders[below(5)];
     pair view = model(
         (int64_t[]){of->dims[order[0] - 1], of->dims[order[1] - 1], of->dims[order[2] - 1]}, false);
-    for (int64_t i = 0, at[RANK], from[RANK]; i < view.count; i++) {
+    for (int64_t i = 0, at[RANK], from[RANK] = {0}; i < view.count; i++) {
         coordinates(&view, i, at);
         for (int d = 0; d < RANK; d++)
             from[order[d] - 1] = at[d];

@@ -107,7 +107,8 @@ struct lna_context {
     } records[LNA_RECORD_CLASSES];
 
     const lna_module *cuda;
-    int gpus; /* -1 until first needed */
+    bool checks_in_flight; /* a GPU may have found a fault that it has not yet reported */
+    int gpus;              /* -1 until first needed */
     char no_gpu_cause[sizeof((lna_shared *)0)->message];
 
     uint64_t serial; /* numbers handles, nodes and graph walks */

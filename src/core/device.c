@@ -88,8 +88,9 @@ lna_status lna_use_device(lna_context *ctx, lna_device *device) {
     if (ctx->pools[*device])
         return LNA_OK;
     lna_backend *backend;
-    LNA_TRY(*device == LNA_CPU ? lna_cpu_open(&ctx->shared, &backend)
-                               : ctx->cuda->open(&ctx->shared, *device - LNA_CUDA, &backend));
+    const lna_module *module = *device == LNA_CPU ? NULL : ctx->cuda;
+    LNA_TRY(module ? module->open(&ctx->shared, *device - LNA_CUDA, &backend)
+                   : lna_cpu_open(&ctx->shared, &backend));
     ctx->pools[*device] = lna_pool_new(backend);
     if (ctx->pools[*device])
         return LNA_OK;
@@ -98,6 +99,7 @@ lna_status lna_use_device(lna_context *ctx, lna_device *device) {
 }
 
 lna_status lna_sync(lna_context *ctx) {
+    ctx->checks_in_flight = false;
     for (lna_device device = LNA_CPU; device < LNA_MAX_DEVICES; device++)
         if (ctx->pools[device])
             LNA_TRY(lna_backend_of(ctx, device)->sync(lna_backend_of(ctx, device)));

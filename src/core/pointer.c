@@ -71,6 +71,8 @@ lna_array *lna_from_pointer(lna_context *ctx, lna_source source, bool is_device,
 }
 
 lna_status lna_raw_pointer(lna_context *ctx, const lna_array *a, void **pointer) {
+    if (!a)
+        return lna_failure(ctx);
     LNA_TRY(lna_compute(ctx, a));
     lna_storage *storage = a->storage;
     if (!storage->exposed) {

@@ -53,8 +53,9 @@ static void take(lna_context *ctx, lna_pool *pool, lna_buffer *buffer) {
 
 /* Gives the device back its oldest buffers, until at most `keep` bytes are cached. */
 static void trim(lna_context *ctx, lna_pool *pool, int64_t keep) {
-    while (pool->memory.cached > lna_most(keep, 0)) {
-        lna_buffer *buffer = LNA_OWNER(pool->by_age.next, lna_buffer, age);
+    for (lna_link *oldest = pool->by_age.next; pool->memory.cached > lna_most(keep, 0);) {
+        lna_buffer *buffer = LNA_OWNER(oldest, lna_buffer, age);
+        oldest = oldest->next;
         int64_t bytes = class_bytes(buffer->size_class);
         take(ctx, pool, buffer);
         permit(buffer, bytes);

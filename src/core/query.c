@@ -95,7 +95,7 @@ bool lna_predicate(const lna_array *a, int predicate) {
     switch (predicate) {
 #define TEST(name, test)                                                                           \
     case PREDICATE_##name: return test;
-        PREDICATES(TEST)
+        PREDICATES(TEST) // NOLINT(bugprone-branch-clone)
     default: return false;
     }
 }

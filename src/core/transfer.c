@@ -60,13 +60,15 @@ lna_array *lna_as_dense(lna_context *ctx, const lna_array *a, lna_options option
 }
 
 lna_status lna_read(lna_context *ctx, const lna_array *a, lna_order order, void *out) {
-    lna_array *dense = lna_as_dense(ctx, a, (lna_options){.order = order ? order : LNA_ORDER_F});
-    if (!dense)
-        return lna_failure(ctx);
-    lna_status status = lna_transfer(ctx, a->storage->device, LNA_DOWNLOAD, out, lna_data(dense),
-                                     a->elements * lna_dtypes[a->dtype].size);
-    lna_free(dense);
-    return status;
+    lna_options options = {.order = order ? order : LNA_ORDER_F};
+    lna_scope scope = lna_scope_begin(ctx);
+    if (a && a->storage->pending && a->elements < a->storage->elements)
+        a = lna_copy(ctx, a, options); /* which may not need the rest */
+    a = lna_as_dense(ctx, a, options);
+    lna_status status = a ? lna_transfer(ctx, a->storage->device, LNA_DOWNLOAD, out, lna_data(a),
+                                         a->elements * lna_dtypes[a->dtype].size)
+                          : lna_failure(ctx);
+    return lna_scope_status(ctx, scope, status);
 }
 
 /* A copy on the CPU of a layout's whole span, viewed by that layout. The source may be unaligned.

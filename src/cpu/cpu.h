@@ -10,6 +10,7 @@
 
 /* Elements. It sets the order of sums, so it is the same on every processor. */
 enum { LNA_TILE = 1024 };
+enum { LNA_MAX_AHEAD = 8 };
 
 /* Moves along the program's dimension `of`, `by` points at a time. */
 typedef struct {
@@ -68,6 +69,10 @@ typedef struct {
     int64_t window_elements; /* the largest window's, or zero */
     int64_t spare[2];        /* offsets of two tiles with room for any dtype */
     int64_t scratch_bytes;
+    bool sequential;     /* each tile follows the last along the line */
+    int ahead_count;     /* operands whose next tile is fetched early, */
+    int64_t ahead_share; /* this many elements before each loop */
+    const lna_track *ahead[LNA_MAX_AHEAD];
     uint32_t streams; /* a bit for each output that bypasses the cache */
     lna_step_plan steps[LNA_MAX_INSTRUCTIONS];
     lna_track tracks[LNA_MAX_OPERANDS];

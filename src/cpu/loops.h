@@ -47,7 +47,7 @@ typedef struct {
     const lna_sized_loops *sized[17];
     /* first, first + step, ... */
     void (*count)(int64_t *out, int64_t first, int64_t step, int64_t n);
-    /* Philox blocks `first` onwards, of 16 bytes each. */
+    /* Philox blocks `first` onwards, of 16 bytes each. It may write up to seven more. */
     void (*random)(void *out, uint64_t first, int64_t blocks, uint64_t key);
     /* memcpy that bypasses the cache; `settle` makes such stores visible to other threads. */
     void (*stream)(void *to, const void *from, int64_t bytes);

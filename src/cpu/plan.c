@@ -6,6 +6,9 @@
 
 enum {
     WINDOW_BYTES = 512 << 10, /* the most for one operand */
+    RANDOM_SLACK = 9 * 16,    /* bytes by which drawing whole vectors of blocks overruns a tile */
+    AHEAD_BYTES = 48 << 20,   /* inputs this large come from memory, and are fetched ahead */
+    NEAR_BYTES = 64 << 10,    /* of operands this close, as in a stencil, only the foremost is */
     WINDOW_DEPTH = 128,       /* bytes that a window takes from each line of a transposed operand */
     STREAM_BYTES = 24 << 20   /* larger outputs would only push their inputs out of the cache */
 };
@@ -14,6 +17,7 @@ void lna_tiling_init(lna_tiling *tiling, const lna_program *program) {
     tiling->program = program;
     tiling->line.rank = program->rank;
     tiling->line.skip = 0;
+    tiling->sequential = true;
     for (int d = 0; d < program->rank; d++)
         tiling->line.dims[d] = (lna_line_dim){d, 1, program->dims[d]};
 }
@@ -121,10 +125,43 @@ static void assign_tiles(lna_tiling *tiling) {
                 }
             }
             if (early && step->instruction.code != LNA_CODE_SCALAR)
-                step->tile = spare ? finished[--spare]
-                                   : lna_tiling_reserve(tiling, tiling->tile * widest + 32);
+                step->tile = spare
+                                 ? finished[--spare]
+                                 : lna_tiling_reserve(tiling, tiling->tile * widest + RANDOM_SLACK);
         }
     }
+}
+
+static void add_ahead(lna_tiling *tiling, const lna_track *track) {
+    for (int i = 0; i < tiling->ahead_count; i++) {
+        intptr_t lead = (intptr_t)track->data - (intptr_t)tiling->ahead[i]->data;
+        if (llabs(lead) < NEAR_BYTES) {
+            tiling->ahead[i] = lead > 0 ? track : tiling->ahead[i];
+            return;
+        }
+    }
+    if (tiling->ahead_count < LNA_MAX_AHEAD)
+        tiling->ahead[tiling->ahead_count++] = track;
+}
+
+/* A tile's loads come in bursts, with the memory idle in between. So each loop is preceded by a
+ * request for its share of the next tile. */
+static void plan_ahead(lna_tiling *tiling) {
+    int64_t loops = 0, bytes = 0;
+    for (int i = 0; i < tiling->program->instruction_count; i++) {
+        const lna_step_plan *step = &tiling->steps[i];
+        const lna_track *track = &tiling->tracks[step->instruction.slot];
+        loops += step->loop != NULL;
+        if (step->instruction.code == LNA_CODE_LOAD && track->strides[0] == 1 &&
+            (track->rank == 1 || (track->strides[1] && track->dims[0] >= LNA_TILE)))
+            add_ahead(tiling, track);
+    }
+    for (int i = 0; i < tiling->ahead_count; i++)
+        bytes += tiling->ahead[i]->size;
+    if (loops && bytes >= lna_parts(AHEAD_BYTES, tiling->elements))
+        tiling->ahead_share = lna_parts(lna_parts(LNA_TILE, loops), 16) * 16;
+    else
+        tiling->ahead_count = 0;
 }
 
 void lna_tiling_plan(lna_tiling *tiling) {
@@ -141,6 +178,9 @@ void lna_tiling_plan(lna_tiling *tiling) {
     for (int i = 0; i < program->output_count; i++)
         plan_output(tiling, i);
     assign_tiles(tiling);
+    tiling->ahead_count = 0;
+    if (tiling->elements > LNA_TILE && tiling->sequential)
+        plan_ahead(tiling);
     for (int i = 0; i < 2; i++)
         tiling->spare[i] = lna_tiling_reserve(tiling, tiling->tile * (int64_t)sizeof(lna_scalar));
 }

@@ -162,6 +162,7 @@ lna_status lna_cpu_reduce(lna_cpu *cpu, const lna_program *program) {
     lna_tiling_init(tiling, program);
     arrange(&work, &tiling->line, program);
     divide(&work);
+    tiling->sequential = work.strips == 1;
     lna_tiling_plan(tiling);
     work.count = 0;
     int64_t steps = lna_most(lna_least(work.chunk, work.length) / work.rows + 1, work.chunks);

@@ -104,7 +104,7 @@ static void enumerate(lna_worker *worker, int i, const lna_track *track, int64_t
     worker->values[i] = tile;
 }
 
-/* Consecutive words come four or two to a block, of which a tile has room for one more. */
+/* Consecutive words come four or two to a block. */
 static void draw(lna_worker *worker, int i, const lna_track *track, int64_t start, int64_t n) {
     const lna_tiling *tiling = worker->tiling;
     const lna_step_plan *step = &tiling->steps[i];
@@ -194,6 +194,16 @@ static void scatter(lna_worker *worker, const lna_output *output, int64_t start,
         tiling->loops->typed[step->instruction.dtype]->scatter_add(base, positions, values, n);
 }
 
+/* Requests one share of the next tile, from element `from`, and gives where it stopped. */
+static int64_t fetch_ahead(const lna_tiling *tiling, const char *const *next, int64_t from,
+                           int64_t n) {
+    int64_t to = lna_least(from + tiling->ahead_share, n);
+    for (int i = 0; i < tiling->ahead_count; i++)
+        for (int64_t size = tiling->ahead[i]->size, at = from * size; at < to * size; at += 64)
+            __builtin_prefetch(next[i] + at);
+    return to;
+}
+
 bool lna_run_tile(lna_worker *worker, int64_t start, int64_t n) {
     const lna_tiling *tiling = worker->tiling;
     const lna_program *program = tiling->program;
@@ -201,11 +211,22 @@ bool lna_run_tile(lna_worker *worker, int64_t start, int64_t n) {
         worker->stop = lna_interrupted;
         return false;
     }
+    const char *next[LNA_MAX_AHEAD];
+    int64_t fetched = 0;
+    for (int i = 0; i < tiling->ahead_count; i++) {
+        int64_t position;
+        lna_track_run(tiling->ahead[i], start + n, n, &position);
+        next[i] = tiling->ahead[i]->data + position * tiling->ahead[i]->size;
+    }
     for (int i = 0; i < program->instruction_count; i++) {
         const lna_instruction *instruction = &tiling->steps[i].instruction;
         const lna_track *track = &tiling->tracks[instruction->slot];
         switch (instruction->code) {
-        case LNA_CODE_APPLY: apply(worker, i, start, n); break;
+        case LNA_CODE_APPLY:
+            if (tiling->ahead_count && fetched < n)
+                fetched = fetch_ahead(tiling, next, fetched, n);
+            apply(worker, i, start, n);
+            break;
         case LNA_CODE_LOAD: load(worker, i, track, start, n); break;
         case LNA_CODE_GATHER: gather(worker, i, track, start, n); break;
         case LNA_CODE_INDEX: enumerate(worker, i, track, start, n); break;

@@ -113,7 +113,8 @@ static const lna_array *direct_model(const lna_call *call) {
     return call->type == LNA_F16 || (call->arity == 2 && has_plain_exponent(call)) ? NULL : model;
 }
 
-static lna_array *call_directly(lna_context *ctx, const lna_call *call, const lna_array *model) {
+/* Runs the call's loop into `result`, which looks like its model. */
+static lna_status run_directly(lna_context *ctx, const lna_call *call, lna_array *result) {
     lna_scalar numbers[3];
     const void *args[3] = {NULL};
     unsigned uniform = 0;
@@ -123,21 +124,41 @@ static lna_array *call_directly(lna_context *ctx, const lna_call *call, const ln
             args[i] = lna_data(value.as.array);
             continue;
         }
-        if (lna_pack(ctx, call->type, lna_adopt(value, call->type), &numbers[i]))
-            return NULL;
+        LNA_TRY(lna_pack(ctx, call->type, lna_adopt(value, call->type), &numbers[i]));
         args[i] = &numbers[i];
         uniform |= 1U << i;
     }
-    lna_options options = {lna_op_result(call->op, call->type), model->order, LNA_CPU};
-    lna_array *result = lna_dense(ctx, model->layout.rank, model->layout.dims, options);
-    if (!result)
-        return NULL;
     ctx->shared.stats.kernels++;
     lna_loop *loop = lna_cpu_loops()->typed[call->type]->apply[call->op];
-    if (!loop(lna_data(result), args[0], args[1], args[2], result->elements, uniform))
+    if (loop(lna_data(result), args[0], args[1], args[2], result->elements, uniform))
+        return LNA_FAIL(ctx, LNA_INVALID, "%s", lna_ops[call->op].fault);
+    return LNA_OK;
+}
+
+static lna_array *call_directly(lna_context *ctx, const lna_call *call, const lna_array *model) {
+    lna_options options = {lna_op_result(call->op, call->type), model->order, LNA_CPU};
+    lna_array *result = lna_dense(ctx, model->layout.rank, model->layout.dims, options);
+    if (!result || !run_directly(ctx, call, result))
         return result;
     lna_free(result);
-    return LNA_FAIL_NULL(ctx, LNA_INVALID, "%s", lna_ops[call->op].fault);
+    return NULL;
+}
+
+bool lna_update_directly(lna_context *ctx, lna_array *a, lna_op op, const lna_value *operands) {
+    lna_call call;
+    if (a->elements > LNA_TINY || lna_type_call(ctx, op, operands, &call) ||
+        call.device != LNA_CPU || !direct_model(&call) || lna_ops[op].fault ||
+        lna_op_result(call.op, call.type) != a->dtype)
+        return false;
+    bool in_place = false;
+    for (int i = 0; i < call.arity; i++) {
+        const lna_array *operand =
+            call.operands[i].kind == LNA_VALUE_ARRAY ? call.operands[i].as.array : NULL;
+        if (operand && operand != a && operand->storage == a->storage)
+            return false;
+        in_place |= operand == a;
+    }
+    return in_place && lna_link_alone(&a->storage->buffer->readers) && !run_directly(ctx, &call, a);
 }
 
 lna_array *lna_apply(lna_context *ctx, lna_op op, const lna_value *operands) {

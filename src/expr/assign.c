@@ -70,6 +70,8 @@ lna_status lna_assign(lna_context *ctx, lna_array *a, lna_value value) {
 
 lna_status lna_update(lna_context *ctx, lna_array *a, lna_op op, const lna_value *operands) {
     LNA_TRY(lna_check_writable(ctx, a));
+    if (lna_update_directly(ctx, a, op, operands))
+        return LNA_OK;
     lna_scope scope = lna_scope_begin(ctx);
     lna_value fitted[3] = {0};
     for (int i = 0; i < lna_op_arity(op); i++)

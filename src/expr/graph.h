@@ -39,6 +39,7 @@ struct lna_node {
     lna_order order; /* of the dense result */
     bool reads_exposed;
     int times_computed; /* inside kernels that did not store it */
+    int glimpses;       /* small views that were computed alone */
     int place;          /* in the walk that `visit` names */
     uint64_t serial, visit, surveyed;
     int64_t elements;
@@ -97,15 +98,31 @@ lna_node *lna_node_cast(lna_context *ctx, lna_node *a, lna_dtype dtype);
 lna_node *lna_node_reduce(lna_context *ctx, lna_node *a, lna_action action, lna_op op,
                           uint32_t axes, bool drop);
 
+/* A copy of `node`, as yet without operands, with another layout. Not for a reduction. */
+lna_node *lna_node_like(lna_context *ctx, const lna_node *node, const lna_layout *layout,
+                        lna_order order);
+
+/* ---- Views of pending results (restrict.c) ---- */
+
+enum { LNA_MAX_RESTRICTED = 24 }; /* nodes */
+/* A graph for just what `view` sees of `pending`; or NULL, if that must be evaluated instead. */
+lna_node *lna_node_restrict(lna_context *ctx, const lna_array *view, lna_node *pending);
+
 /* ---- Typing (apply.c) ---- */
 
 /* A public op on arrays and numbers, with all promotion done, on `device`. */
 lna_node *lna_node_typed(lna_context *ctx, lna_op op, const lna_value *operands, lna_device device);
 
+/* Does lna_update as one loop if the arrays are tiny and nothing stands in the way, and gives
+ * whether it did. */
+bool lna_update_directly(lna_context *ctx, lna_array *a, lna_op op, const lna_value *operands);
+
 /* ---- Policy (policy.c): all that decides when to evaluate ---- */
 
 /* Admits a new node, and evaluates older parts of its graph if that has grown too large. */
 lna_node *lna_policy_admit(lna_context *ctx, lna_node *node);
+/* Whether to compute a view of a graph's last node apart from the rest. It notes that it did. */
+bool lna_policy_restrict(const lna_array *view, lna_node *const *graph, int count);
 /* Notes that only pending results now need `buffer`. */
 void lna_policy_orphan(lna_context *ctx, lna_buffer *buffer);
 /* The array for a node that nothing else has seen, computed now if it should be. */

@@ -95,6 +95,21 @@ lna_node *lna_node_load(lna_context *ctx, lna_buffer *buffer, const lna_layout *
     return node;
 }
 
+lna_node *lna_node_like(lna_context *ctx, const lna_node *node, const lna_layout *layout,
+                        lna_order order) {
+    lna_node *twin =
+        new_node(ctx, node->kind, layout, (lna_options){node->dtype, order, node->device});
+    if (!twin)
+        return NULL;
+    twin->op = node->op;
+    twin->scalar = node->scalar;
+    if (node->buffer) {
+        node->buffer->references++;
+        read_from(twin, node->buffer);
+    }
+    return twin;
+}
+
 /* Whether `a` sees its storage just as the pending node will fill it. */
 static bool is_whole_result(const lna_array *a, const lna_node *pending) {
     return a->layout.rank == pending->layout.rank && a->order == pending->order &&
@@ -111,9 +126,11 @@ lna_node *lna_node_of(lna_context *ctx, const lna_array *a, lna_device device) {
         return node;
     }
     lna_node *pending = a->storage->pending;
-    if (pending && pending->kind != LNA_NODE_LOAD && is_whole_result(a, pending))
-        return lna_node_retain(pending);
-    return new_reader(ctx, LNA_NODE_LOAD, a, &a->layout);
+    lna_node *node = NULL;
+    if (pending && pending->kind != LNA_NODE_LOAD)
+        node = is_whole_result(a, pending) ? lna_node_retain(pending)
+                                           : lna_node_restrict(ctx, a, pending);
+    return node ? node : new_reader(ctx, LNA_NODE_LOAD, a, &a->layout);
 }
 
 lna_node *lna_node_constant(lna_context *ctx, lna_value number, int rank, const int64_t *dims,
@@ -161,12 +178,12 @@ static lna_status broadcast(lna_context *ctx, int count, lna_node *const *args, 
             return lna_failure(ctx);
         if (lna_broadcast(shape, args[i]->layout.rank, args[i]->layout.dims))
             continue;
-        lna_shape pair = {0};
-        lna_broadcast(&pair, args[0]->layout.rank, args[0]->layout.dims);
-        int other = lna_broadcast(&pair, args[i]->layout.rank, args[i]->layout.dims) ? 1 : 0;
+        shape->rank = 0;
+        for (int k = 0; k < i; k++)
+            lna_broadcast(shape, args[k]->layout.rank, args[k]->layout.dims);
         return LNA_FAIL(ctx, LNA_INVALID,
                         "shapes %s and %s do not broadcast (their first dimensions line up)",
-                        LNA_SHAPE_TEXT(args[other]->layout), LNA_SHAPE_TEXT(args[i]->layout));
+                        LNA_SHAPE_TEXT(*shape), LNA_SHAPE_TEXT(args[i]->layout));
     }
     return count > 1 ? lna_check_shape(ctx, shape->rank, shape->dims) : LNA_OK;
 }

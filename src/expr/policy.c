@@ -14,6 +14,8 @@ enum {
     ORPHAN_BYTES = 1 << 20, /* smaller buffers may stay for the sake of a few elements */
     STORE_COST = 6,         /* of writing a value and reading it back, in the op table's unit */
     FAR_LARGER = 8,         /* than its inputs: such a value is recomputed this many times too */
+    GLIMPSE = 1 << 16,      /* a view this many times smaller is computed alone, */
+    MAX_GLIMPSES = 64,      /* this often */
     RANDOM_COST = 6,
     GATHER_COST = 6
 };
@@ -143,8 +145,10 @@ lna_node *lna_policy_admit(lna_context *ctx, lna_node *node) {
     lna_status status = bound(ctx, node);
     if (!status && node->kind == LNA_NODE_REDUCE && node->widest > LNA_TINY)
         status = queue_reduction(ctx, node);
-    if (!status && can_fail(node))
+    if (!status && can_fail(node)) {
+        ctx->checks_in_flight |= node->device != LNA_CPU;
         status = lna_evaluate(ctx, 1, &node);
+    }
     if (!status)
         return node;
     lna_node_release(ctx, node);
@@ -190,6 +194,32 @@ lna_array *lna_finish(lna_context *ctx, lna_node *node) {
     return a;
 }
 
+/* ---- Views of pending results ---- */
+
+static bool too_large_to_keep(const lna_node *node, int64_t inputs) {
+    return node->elements / FAR_LARGER > inputs &&
+           (node->times_computed < FAR_LARGER || bytes_of(node) > PINNED_BYTES);
+}
+
+/* Usually the whole is wanted, and is better computed once. Not so if it is a constant or a
+ * count, if it is far larger than its inputs, or if the view is a mere glimpse, as in printing. */
+bool lna_policy_restrict(const lna_array *view, lna_node *const *graph, int count) {
+    lna_node *whole = graph[count - 1];
+    if (count == 1)
+        return true;
+    int64_t inputs = 0;
+    for (int i = 0; i < count; i++)
+        inputs = lna_most(inputs, graph[i]->kind == LNA_NODE_APPLY ? 0 : graph[i]->elements);
+    bool glimpse = view->elements <= whole->elements / GLIMPSE && whole->glimpses < MAX_GLIMPSES;
+    if (glimpse)
+        whole->glimpses++;
+    else if (bytes_of(whole) >= ORPHAN_BYTES && too_large_to_keep(whole, inputs))
+        whole->times_computed += whole->times_computed < FAR_LARGER;
+    else
+        return false;
+    return true;
+}
+
 /* ---- Shaping a pass ---- */
 
 /* Work under a broadcast would be done again for every copy. */
@@ -232,10 +262,8 @@ static int own_cost(const lna_node *node) {
 }
 
 static bool worth_storing(const lna_node *node, int64_t cost, int64_t inputs) {
-    if (is_leaf(node) || node->references == 1 || node->times_computed * cost < STORE_COST)
-        return false;
-    return node->elements / FAR_LARGER <= inputs ||
-           (node->times_computed >= FAR_LARGER && bytes_of(node) <= PINNED_BYTES);
+    return !is_leaf(node) && node->references > 1 && node->times_computed * cost >= STORE_COST &&
+           !too_large_to_keep(node, inputs);
 }
 
 /* Candidates are the values that were computed before and that something new now uses. */

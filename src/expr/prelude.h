@@ -109,21 +109,27 @@ LNA_INLINE lna_f16 lna_to_half(double x) {
     return lna_to_halff(lna_bits_float(toward_zero | (nearest != x)));
 }
 
-/* Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011): turns a counter into four random words. */
-LNA_INLINE void lna_philox(lna_u32 word[4], lna_u64 key) {
-    lna_u32 low = (lna_u32)key, high = (lna_u32)(key >> 32);
-#ifndef __CUDACC_RTC__
-#pragma GCC unroll 10
-#endif
-    for (int turn = 0; turn < 10; turn++) {
-        lna_u64 first = (lna_u64)word[0] * 0xD2511F53U, second = (lna_u64)word[2] * 0xCD9E8D57U;
-        word[0] = (lna_u32)(second >> 32) ^ word[1] ^ low;
-        word[1] = (lna_u32)second;
-        word[2] = (lna_u32)(first >> 32) ^ word[3] ^ high;
-        word[3] = (lna_u32)first;
-        low += 0x9E3779B9U;
-        high += 0xBB67AE85U;
+/* Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011): turns a counter into four random words. Each
+ * lies in the low half of a W, which is lna_u64 or a vector of them; `times` multiplies low halves.
+ */
+#define LNA_PHILOX(W, times, word, key)                                                            \
+    for (lna_u32 turn = 0; turn < 10; turn++) {                                                    \
+        W first = times((word)[0], 0xD2511F53U), second = times((word)[2], 0xCD9E8D57U);           \
+        (word)[0] = second >> 32 ^ (word)[1] ^ ((lna_u32)(key) + turn * 0x9E3779B9U);              \
+        (word)[1] = second;                                                                        \
+        (word)[2] = first >> 32 ^ (word)[3] ^ ((lna_u32)((key) >> 32) + turn * 0xBB67AE85U);       \
+        (word)[3] = first;                                                                         \
     }
+
+LNA_INLINE lna_u64 lna_times_low(lna_u64 a, lna_u32 b) {
+    return (lna_u64)(lna_u32)a * b;
+}
+
+LNA_INLINE void lna_philox(lna_u32 word[4], lna_u64 key) {
+    lna_u64 wide[4] = {word[0], word[1], word[2], word[3]};
+    LNA_PHILOX(lna_u64, lna_times_low, wide, key)
+    for (int i = 0; i < 4; i++)
+        word[i] = (lna_u32)wide[i];
 }
 
 /* Number n of the stream that `key` names, read as 64-bit or as 32-bit words. */

@@ -7,6 +7,10 @@ LNA_INLINE P F(lna_modulo)(P a, P b) {
     return (rest > 0 && b < 0) || (rest < 0 && b > 0) ? rest + b : rest;
 }
 
+LNA_INLINE P F(lna_nan_or)(P x, P otherwise) {
+    return x != x ? x : otherwise;
+}
+
 LNA_INLINE T C(make)(P re, P im) {
     T z = {re, im};
     return z;

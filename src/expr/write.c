@@ -154,6 +154,8 @@ static lna_status write_target(lna_context *ctx, const lna_array *a, lna_target 
     if (lna_product(target->layout->rank, target->layout->dims) == 0)
         return LNA_OK;
     LNA_TRY(lna_prepare_target(ctx, target));
+    if (ctx->checks_in_flight && !target->offsets) /* the value may be the product of a fault */
+        LNA_TRY(lna_sync(ctx));
     int64_t untouched = storage->elements - covered(target);
     if (storage->pending && untouched == 0)
         return move_storage(ctx, a, target);

@@ -15,9 +15,11 @@ ALWAYS T OWN(fold_lanes)(OWN(combiner) * combine, const T *x, int64_t length, co
     }
 #pragma GCC unroll 8
     for (int half = lanes / 2; half; half /= 2) {
+#pragma GCC unroll 1
         for (int i = 0; i < half; i++)
             sum[i] = combine(sum[i], sum[i + half], sum[i], &faults);
         if (length & half) {
+#pragma GCC unroll 1
             for (int i = 0; i < half; i++)
                 sum[i] = combine(sum[i], x[i], x[i], &faults);
             x += half;
@@ -91,6 +93,17 @@ ALWAYS int OWN(is_nan)(T x) {
 /* Where each run first has its extreme, which is NaN if the run has any. */
 static void OWN(find_extremes)(const T *extremes, int64_t *places, const T *runs, int64_t length,
                                int64_t count, int64_t first) {
+    if (length < 24 && count > 1) { /* too short for vectors, so they go across the runs */
+        for (int64_t i = length - 1; i >= 0; i--) {
+            INDEPENDENT for (int64_t run = 0; run < count; run++) {
+                T value = runs[run * length + i];
+                int found = (value == extremes[run]) | OWN(is_nan)(value);
+                int64_t before = places[run];
+                places[run] = found ? first + i : before;
+            }
+        }
+        return;
+    }
     for (int64_t run = 0; run < count; run++, runs += length) {
         const T extreme = extremes[run];
         int place = (int)length;

@@ -86,14 +86,42 @@ static void count(int64_t *out, int64_t first, int64_t step, int64_t n) {
         out[i] = first + i * step;
 }
 
-static void random_blocks(void *out, uint64_t first, int64_t blocks, uint64_t key) {
-    lna_u32 *words = out;
-    for (int64_t i = 0; i < blocks; i++) {
-        uint64_t counter = first + (uint64_t)i;
-        lna_u32 word[4] = {(lna_u32)counter, (lna_u32)(counter >> 32), 0, 0};
-        lna_philox(word, key);
-        for (int k = 0; k < 4; k++)
-            words[4 * i + k] = word[k];
+#ifndef VECTOR_BYTES
+#define VECTOR_BYTES 16
+#endif
+typedef uint64_t wide_lanes __attribute__((vector_size(VECTOR_BYTES)));
+
+/* Compilers do not find these instructions by themselves. */
+ALWAYS wide_lanes times_low(wide_lanes a, uint32_t b) {
+#if defined(__AVX512F__)
+    return (wide_lanes)_mm512_mul_epu32((__m512i)a, _mm512_set1_epi64(b));
+#elif defined(__AVX2__)
+    return (wide_lanes)_mm256_mul_epu32((__m256i)a, _mm256_set1_epi64x(b));
+#elif defined(__x86_64__)
+    return (wide_lanes)_mm_mul_epu32((__m128i)a, _mm_set1_epi64x(b));
+#else
+    return (a & UINT32_MAX) * b;
+#endif
+}
+
+static void random_blocks(void *out, uint64_t start, int64_t blocks, uint64_t key) {
+    enum { LANES = VECTOR_BYTES / 8 };
+    wide_lanes counter;
+    for (int i = 0; i < LANES; i++)
+        counter[i] = start + (uint64_t)i;
+    for (uint64_t *pairs = out; blocks > 0; blocks -= LANES, pairs += 2 * LANES, counter += LANES) {
+        wide_lanes word[4] = {counter, counter >> 32};
+        LNA_PHILOX(wide_lanes, times_low, word, key)
+        wide_lanes low = (word[0] & UINT32_MAX) | word[1] << 32;
+        wide_lanes high = (word[2] & UINT32_MAX) | word[3] << 32;
+        uint64_t halves[2][LANES];
+        memcpy(halves[0], &low, sizeof low);
+        memcpy(halves[1], &high, sizeof high);
+#pragma GCC unroll 1
+        for (int i = 0; i < LANES; i++) {
+            pairs[2 * i] = halves[0][i];
+            pairs[2 * i + 1] = halves[1][i];
+        }
     }
 }
 

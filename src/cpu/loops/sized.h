@@ -3,7 +3,7 @@
 
 #define SIZED(name) JOIN(name, SIZE)
 #define E SIZED(element)
-__extension__ typedef BITS E __attribute__((may_alias, aligned(SIZE < 8 ? SIZE : 4)));
+__extension__ typedef BITS E __attribute__((may_alias, aligned(1)));
 
 ALWAYS void SIZED(copy_rows)(E *restrict to, lna_pitch to_pitch, const E *restrict from,
                              lna_pitch from_pitch, int64_t width, int64_t rows) {
@@ -45,7 +45,7 @@ static void SIZED(turn)(E *to, int64_t to_down, const E *from, int64_t from_alon
     for (; i + side <= width; i += side) {
         for (int64_t row = 0; row < whole_rows; row += side)
             SIZED(turn_square)
-            (to + row * to_down + i, to_down, from + i * from_along + row, from_along);
+        (to + row * to_down + i, to_down, from + i * from_along + row, from_along);
         SIZED(copy_rows)
         (to + whole_rows * to_down + i, dense, from + i * from_along + whole_rows, turned, side,
          rows - whole_rows);
@@ -90,14 +90,12 @@ static void SIZED(copy)(void *to, lna_pitch to_pitch, const void *from, lna_pitc
         SIZED(copy_narrow)(to, from, from_pitch, 4, rows);
     else if (width < 8 && rows > width)
         SIZED(copy_rows)
-        (to, (lna_pitch){to_pitch.down, to_pitch.along}, from,
-         (lna_pitch){from_pitch.down, from_pitch.along}, rows, width);
-    else if (to_pitch.along != 1)
-        SIZED(copy_rows)(to, to_pitch, from, from_pitch, width, rows);
+    (to, (lna_pitch){to_pitch.down, to_pitch.along}, from,
+     (lna_pitch){from_pitch.down, from_pitch.along}, rows, width);
+    else if (to_pitch.along != 1) SIZED(copy_rows)(to, to_pitch, from, from_pitch, width, rows);
     else if (from_pitch.down == 1 && from_pitch.along != 0 && rows >= 64 / SIZE)
         SIZED(turn)(to, to_pitch.down, from, from_pitch.along, width, rows);
-    else
-        SIZED(copy_to_rows)(to, to_pitch.down, from, from_pitch, width, rows);
+    else SIZED(copy_to_rows)(to, to_pitch.down, from, from_pitch, width, rows);
 }
 
 static void SIZED(gather)(void *out, const void *base, const int64_t *offsets, int64_t n) {

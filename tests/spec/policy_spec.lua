@@ -1,0 +1,97 @@
+-- What the engine computes, stores and keeps alive, as la.stats and la.memory show it.
+local la = require "lunarray"
+
+local function kernels(work)
+  local before = la.stats().kernels
+  work()
+  return la.stats().kernels - before
+end
+
+local function growth(work)
+  collectgarbage()
+  collectgarbage()
+  local before = la.memory().used
+  local result = work()
+  collectgarbage()
+  collectgarbage()
+  return la.memory().used - before, result
+end
+
+local function computed(a)
+  la.eval(a)
+  return a
+end
+
+describe("the engine", function()
+  it("runs reductions of one costly value in one pass", function()
+    local x = computed(la.range(1, 600, 1, "f64"))
+    local d = x - x.T
+    local first, second = (d * d):sum(1), (d * 2):sum(1)
+    assert.equal(1, kernels(function() la.eval(first) la.eval(second) end))
+    assert.equal(599 * 600 * 1199 / 6, first(1, 1))
+    assert.equal(599 * 600, second(1, 1))
+  end)
+
+  it("stores a value that is used again and again", function()
+    local x = computed(la.range(1, 100000, 1, "f64"))
+    local roots = x:sqrt() + 1
+    assert.equal(0, growth(function() return roots:sum() end))
+    assert.equal(800000, growth(function() return roots:max() + roots:min() end))
+  end)
+
+  it("runs a time loop in few passes", function()
+    local c = computed(la.constant(0.125, 5000, "f64"))
+    local x, y = c, c
+    assert.is_true(kernels(function()
+      for _ = 1, 400 do x, y = x * x - y * y + c, 2 * x * y + c end
+      la.eval(x, y)
+    end) < 40)
+    local z = la.complex(0.5, 0) - la.sqrt(la.complex(0.125, -0.125))
+    local re, im = z:item()
+    assert.near(re, x[1], 1e-12)
+    assert.near(im, y[5000], 1e-12)
+  end)
+
+  it("computes a slice of a pairwise result without the rest", function()
+    local p = computed(la.range(1, 2400, 1, "f64"):reshape(800, 3))
+    local bytes, total = growth(function()
+      local offset = p:reshape(800, 1, 3) - p:reshape(1, 800, 3)
+      return {offset, offset[":, 2:-1, 3"]:sum(), offset["-1:1:-2, 5"].T:max()}
+    end)
+    assert.equal(0, bytes)
+    assert.same({-799 * 400, 795}, {total[2], total[3]})
+  end)
+
+  it("prints a pending result without computing it", function()
+    local bytes, kept = growth(function()
+      local a = la.range(1, 1e8 // 1, 1, "f64"):reshape(1e4, 1e4) + 1
+      return {a, tostring(a)}
+    end)
+    assert.equal(0, bytes)
+    assert.matches("100000001%S*$", kept[2])
+  end)
+
+  it("lets go of a large input when a pending result needs little of it", function()
+    local bytes, kept = growth(function()
+      local columns = {}
+      for i = 1, 8 do
+        local big <close> = computed(la.constant(i, 1000, 1000))
+        local column <close> = big[":, 1"]
+        columns[i] = column * 2
+      end
+      return columns
+    end)
+    assert.is_true(bytes < 5e6)
+    assert.equal(6000, kept[3]:sum())
+  end)
+
+  it("keeps the inputs of only a few pending reductions", function()
+    local bytes, sums = growth(function()
+      local sums = {}
+      for i = 1, 40 do sums[i] = computed(la.constant(i, 1000, 100)):sum(1) end
+      return sums
+    end)
+    assert.is_true(bytes < 10 * 400000)
+    assert.equal(7000, sums[7](1, 100))
+  end)
+end)
