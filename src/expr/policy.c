@@ -28,6 +28,16 @@ static int64_t bytes_of(const lna_node *node) {
     return node->elements * lna_dtypes[node->dtype].size;
 }
 
+static int own_cost(const lna_node *node) {
+    switch (node->kind) {
+    case LNA_NODE_APPLY: return lna_ops[node->op].cost;
+    case LNA_NODE_RANDOM: return RANDOM_COST;
+    case LNA_NODE_GATHER: return GATHER_COST;
+    case LNA_NODE_CONSTANT: return 0;
+    default: return 1;
+    }
+}
+
 /* ---- Bounding a graph ---- */
 
 /* A new node joins three graphs at most. */
@@ -205,11 +215,13 @@ static bool too_large_to_keep(const lna_node *node, int64_t inputs) {
  * count, if it is far larger than its inputs, or if the view is a mere glimpse, as in printing. */
 bool lna_policy_restrict(const lna_array *view, lna_node *const *graph, int count) {
     lna_node *whole = graph[count - 1];
-    if (count == 1)
-        return true;
-    int64_t inputs = 0;
-    for (int i = 0; i < count; i++)
+    int64_t inputs = 0, cost = 0;
+    for (int i = 0; i < count; i++) {
         inputs = lna_most(inputs, graph[i]->kind == LNA_NODE_APPLY ? 0 : graph[i]->elements);
+        cost += graph[i]->buffer ? STORE_COST : own_cost(graph[i]);
+    }
+    if (cost < STORE_COST)
+        return true;
     bool glimpse = view->elements <= whole->elements / GLIMPSE && whole->glimpses < MAX_GLIMPSES;
     if (glimpse)
         whole->glimpses++;
@@ -249,16 +261,6 @@ static bool shares_work(const lna_pass *pass, const lna_node *node, uint64_t vis
 /* Reductions over one costly value, such as a force's three components, nearly always both run. */
 bool lna_policy_join(const lna_pass *pass, const lna_node *input, uint64_t visit) {
     return shares_work(pass, input, visit, 3);
-}
-
-static int own_cost(const lna_node *node) {
-    switch (node->kind) {
-    case LNA_NODE_APPLY: return lna_ops[node->op].cost;
-    case LNA_NODE_RANDOM: return RANDOM_COST;
-    case LNA_NODE_GATHER: return GATHER_COST;
-    case LNA_NODE_CONSTANT: return 0;
-    default: return 1;
-    }
 }
 
 static bool worth_storing(const lna_node *node, int64_t cost, int64_t inputs) {
