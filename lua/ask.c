@@ -107,8 +107,8 @@ void lnl_open_ask(lua_State *L) {
         {"order", order, QUESTION, 0},
         {"offset", offset, QUESTION, 0},
         {"strides", strides, QUESTION, 0},
-        {"raw_ptr", pointer, LNL_METHOD, BASE},
-        {"device_ptr", pointer, LNL_METHOD, FIRST_ELEMENT},
+        {"raw_ptr", pointer, LNL_METHOD | LNL_OUTSIDE, BASE},
+        {"device_ptr", pointer, LNL_METHOD | LNL_OUTSIDE, FIRST_ELEMENT},
         {0},
     };
     lnl_register(L, functions);

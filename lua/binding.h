@@ -40,6 +40,7 @@ typedef struct {
 typedef struct {
     lna_context *ctx;      /* NULL once closed */
     const void *metatable; /* of arrays */
+    bool sandboxed;        /* fixed as the library opens */
     lnl_slot live;         /* heads a ring, oldest first */
     lnl_slot *spare;
     int64_t live_count;
@@ -95,7 +96,8 @@ enum {
     LNL_METHOD = LNL_FUNCTION | LNL_MEMBER, /* both */
     LNL_PROPERTY = 4,                       /* a.name is the body's result */
     LNL_METAMETHOD = 8,
-    LNL_QUICK = 16 /* skips lnl_reserve, which the body must call before it makes an array */
+    LNL_QUICK = 16,  /* skips lnl_reserve, which the body must call before it makes an array */
+    LNL_OUTSIDE = 32 /* reaches files, pointers, plots or processes, so a sandbox refuses it */
 };
 
 typedef struct {
@@ -132,6 +134,8 @@ int lnl_run_property(lua_State *L);
 
 /* Raises "name: message" at the calling line. The format is lua_pushfstring's. */
 _Noreturn void lnl_error(const lnl_call *call, const char *format, ...);
+/* Raises an error in a sandbox: for a function that is LNL_OUTSIDE only with some arguments. */
+void lnl_check_outside(const lnl_call *call);
 /* Raises an error that the value at `index` is not `what`, such as "an array". */
 _Noreturn void lnl_expected(const lnl_call *call, int index, const char *what);
 

@@ -59,9 +59,21 @@ static void store(lua_State *L, bool wanted, int table, const char *name) {
     }
 }
 
+void lnl_check_outside(const lnl_call *call) {
+    if (call->state->sandboxed)
+        lnl_error(call, "the host's sandbox turns off files, pointers, plots and processes");
+}
+
+static int refuse(lnl_call *call) {
+    lnl_check_outside(call);
+    return 0;
+}
+
 void lnl_add(lua_State *L, lnl_function function) {
     entry *added = lua_newuserdatauv(L, sizeof *added, 0);
     *added = (entry){lua_touserdata(L, LNL_OPEN_STATE), function};
+    if (function.flags & LNL_OUTSIDE && added->state->sandboxed)
+        added->function.body = refuse;
     if (!(function.flags & LNL_PROPERTY)) {
         lua_pushvalue(L, LNL_OPEN_METATABLE);
         lua_pushvalue(L, LNL_OPEN_MEMBERS);

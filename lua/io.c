@@ -313,8 +313,8 @@ void lnl_open_io(lua_State *L) {
     static const lnl_function functions[] = {
         {"__tostring", to_string, LNL_METAMETHOD, 0},
         {"display", display, LNL_METHOD, 0},
-        {"load", load, LNL_FUNCTION, 0},
-        {"save", save, LNL_FUNCTION, 0},
+        {"load", load, LNL_FUNCTION | LNL_OUTSIDE, 0},
+        {"save", save, LNL_FUNCTION | LNL_OUTSIDE, 0},
         {0},
     };
     lnl_register(L, functions);

@@ -92,6 +92,7 @@ static int from_string(lnl_call *call, request *asked) {
 }
 
 static int from_pointer(lnl_call *call, request *asked) {
+    lnl_check_outside(call);
     if (!asked->has_dims)
         lnl_error(call, "a pointer needs dimensions");
     asked->source.data = lua_touserdata(call->L, 1);
