@@ -1,6 +1,6 @@
 find_package(CUDAToolkit 12 QUIET)
-if(NOT TARGET CUDA::nvrtc OR NOT TARGET CUDA::cublas)
-  message(STATUS "No CUDA Toolkit 12 or later with NVRTC and cuBLAS: building for the CPU only")
+if(NOT TARGET CUDA::nvrtc OR NOT TARGET CUDA::cublas OR NOT TARGET CUDA::cusolver)
+  message(STATUS "No CUDA Toolkit 12 or later with its libraries: building for the CPU only")
   return()
 endif()
 message(STATUS "Building the CUDA back end with toolkit ${CUDAToolkit_VERSION}")

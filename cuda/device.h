@@ -29,7 +29,9 @@ typedef struct {
     CUdevice handle;
     CUcontext context;
     CUstream stream;
-    cublasHandle_t cublas; /* NULL until first needed */
+    cublasHandle_t cublas;     /* NULL until first needed */
+    cusolverDnHandle_t solver; /* likewise */
+    cusolverDnParams_t solver_settings;
     lna_target target;
     int64_t resident_blocks; /* blocks of LNA_THREADS that fill the device */
 
@@ -85,13 +87,22 @@ void lna_cuda_unload_kernels(lna_cuda *cuda);
 lna_status lna_cuda_launch(lna_cuda *cuda, CUfunction function, int64_t blocks, int64_t parts,
                            void *arguments, int pass);
 
-/* ---- run.c, search.c and gemm.c: as in backend.h ---- */
+/* ---- run.c, search.c, gemm.c and factor.c: as in backend.h ---- */
 
 lna_status lna_cuda_run(lna_cuda *cuda, const lna_program *program);
 lna_status lna_cuda_find(lna_cuda *cuda, const uint8_t *mask, int64_t length, int64_t *positions,
                          int64_t count);
 lna_status lna_cuda_select(lna_cuda *cuda, const lna_selection *selection);
 lna_status lna_cuda_gemm(lna_cuda *cuda, const lna_gemm *gemm);
+lna_status lna_cuda_factor(lna_cuda *cuda, lna_factoring *factoring);
+void lna_cuda_stop_solver(lna_cuda *cuda);
+
+/* Makes sure of cuda->cublas. */
+lna_status lna_cuda_start_cublas(lna_cuda *cuda);
+lna_status lna_check_cublas(lna_cuda *cuda, cublasStatus_t result, const char *action);
+cudaDataType lna_cublas_type(lna_dtype dtype);
+/* The number 1 in a floating type, in host memory. */
+const void *lna_cublas_one(lna_dtype dtype);
 
 typedef enum {
     LNA_KERNEL_FIND,

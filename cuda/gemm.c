@@ -1,7 +1,7 @@
 /* Matrix products, on cuBLAS. */
 #include "device.h"
 
-static lna_status check(lna_cuda *cuda, cublasStatus_t result, const char *action) {
+lna_status lna_check_cublas(lna_cuda *cuda, cublasStatus_t result, const char *action) {
     if (result == CUBLAS_STATUS_SUCCESS)
         return LNA_OK;
     return lna_report(cuda->backend.shared,
@@ -9,12 +9,15 @@ static lna_status check(lna_cuda *cuda, cublasStatus_t result, const char *actio
                       "cuBLAS could not %s: %s", action, lna_cublas.cublasGetStatusString(result));
 }
 
-static lna_status start(lna_cuda *cuda) {
+lna_status lna_cuda_start_cublas(lna_cuda *cuda) {
+    if (cuda->cublas)
+        return LNA_OK;
     cublasHandle_t handle;
     if (lna_cuda_load(cuda->backend.shared, LNA_CUBLAS) ||
-        check(cuda, lna_cublas.cublasCreate(&handle), "start"))
+        lna_check_cublas(cuda, lna_cublas.cublasCreate(&handle), "start"))
         return cuda->backend.shared->status;
-    lna_status status = check(cuda, lna_cublas.cublasSetStream(handle, cuda->stream), "start");
+    lna_status status =
+        lna_check_cublas(cuda, lna_cublas.cublasSetStream(handle, cuda->stream), "start");
     if (status)
         lna_cublas.cublasDestroy(handle);
     else
@@ -26,25 +29,34 @@ static cublasOperation_t operation(const lna_matrices *matrices) {
     return matrices->transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
 }
 
-lna_status lna_cuda_gemm(lna_cuda *cuda, const lna_gemm *gemm) {
+cudaDataType lna_cublas_type(lna_dtype dtype) {
     static const cudaDataType types[LNA_DTYPE_END] = {[LNA_F32] = CUDA_R_32F,
                                                       [LNA_F64] = CUDA_R_64F,
                                                       [LNA_C32] = CUDA_C_32F,
                                                       [LNA_C64] = CUDA_C_64F};
-    /* A complex factor starts with the real one, and zero has the same bytes in every type. */
+    return types[dtype];
+}
+
+/* A complex number starts with its real part. */
+const void *lna_cublas_one(lna_dtype dtype) {
     static const cuFloatComplex single_one = {1, 0};
-    static const cuDoubleComplex double_one = {1, 0}, zero = {0, 0};
-    if (!cuda->cublas && start(cuda))
+    static const cuDoubleComplex double_one = {1, 0};
+    return lna_dtypes[dtype].part == LNA_F32 ? (const void *)&single_one : &double_one;
+}
+
+lna_status lna_cuda_gemm(lna_cuda *cuda, const lna_gemm *gemm) {
+    static const cuDoubleComplex zero = {0, 0}; /* the same bytes in every type */
+    if (lna_cuda_start_cublas(cuda))
         return cuda->backend.shared->status;
     bool single = lna_dtypes[gemm->dtype].part == LNA_F32;
-    const void *one = single ? (const void *)&single_one : &double_one;
+    const void *one = lna_cublas_one(gemm->dtype);
     const lna_matrices *a = &gemm->a, *b = &gemm->b, *c = &gemm->c;
-    cudaDataType type = types[gemm->dtype];
+    cudaDataType type = lna_cublas_type(gemm->dtype);
     /* CUBLAS_COMPUTE_32F keeps full single precision: TF32 is a compute type of its own. */
     cublasStatus_t result = lna_cublas.cublasGemmStridedBatchedEx(
         cuda->cublas, operation(a), operation(b), (int)gemm->m, (int)gemm->n, (int)gemm->k, one,
         a->data, type, (int)a->leading, a->batch_stride, b->data, type, (int)b->leading,
         b->batch_stride, &zero, c->data, type, (int)c->leading, c->batch_stride, (int)gemm->batches,
         single ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT);
-    return check(cuda, result, "multiply matrices");
+    return lna_check_cublas(cuda, result, "multiply matrices");
 }

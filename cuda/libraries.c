@@ -8,6 +8,7 @@
 struct lna_driver lna_driver;
 struct lna_nvrtc lna_nvrtc;
 struct lna_cublas lna_cublas;
+struct lna_cusolver lna_cusolver;
 
 typedef struct {
     const char *name;
@@ -19,6 +20,7 @@ typedef struct {
 #define DRIVER_SYMBOL(name) {TEXT(name), &lna_driver.name},
 #define NVRTC_SYMBOL(name) {TEXT(name), &lna_nvrtc.name},
 #define CUBLAS_SYMBOL(name) {TEXT(name), &lna_cublas.name},
+#define CUSOLVER_SYMBOL(name) {TEXT(name), &lna_cusolver.name},
 
 /* NVRTC and cuBLAS both take their major version from the toolkit. */
 static struct {
@@ -32,6 +34,8 @@ static struct {
                    (const symbol[]){LNA_NVRTC_CALLS(NVRTC_SYMBOL){0}}, false},
     [LNA_CUBLAS] = {"the CUDA Toolkit's cuBLAS", "libcublas.so." TEXT(CUBLAS_VER_MAJOR),
                     (const symbol[]){LNA_CUBLAS_CALLS(CUBLAS_SYMBOL){0}}, false},
+    [LNA_CUSOLVER] = {"the CUDA Toolkit's cuSOLVER", "libcusolver.so." TEXT(CUSOLVER_VER_MAJOR),
+                      (const symbol[]){LNA_CUSOLVER_CALLS(CUSOLVER_SYMBOL){0}}, false},
 };
 
 static lna_status load(lna_shared *shared, lna_library library) {

@@ -4,6 +4,7 @@
 
 #include <cublas_v2.h>
 #include <cuda.h>
+#include <cusolverDn.h>
 #include <nvrtc.h>
 
 #include "backend.h"
@@ -28,14 +29,32 @@
 #define LNA_CUBLAS_CALLS(X) \
     X(cublasCreate) X(cublasDestroy) X(cublasSetStream) X(cublasGetStatusString) \
     X(cublasGemmStridedBatchedEx)
+#define LNA_SIZED(X, name) X(name) X(name##_bufferSize)
+#if CUDA_VERSION >= 12080
+#define LNA_HAS_GEEV 1
+#define LNA_GEEV_CALLS(X) LNA_SIZED(X, cusolverDnXgeev)
+#else
+#define LNA_HAS_GEEV 0
+#define LNA_GEEV_CALLS(X)
+#endif
+/* cuSOLVER links cuBLAS, so its handle also finds the triangular solvers. */
+#define LNA_CUSOLVER_CALLS(X) \
+    X(cusolverDnCreate) X(cusolverDnDestroy) X(cusolverDnSetStream) \
+    X(cusolverDnCreateParams) X(cusolverDnDestroyParams) X(cusolverDnXgetrs) \
+    LNA_SIZED(X, cusolverDnXgetrf) LNA_SIZED(X, cusolverDnXpotrf) LNA_SIZED(X, cusolverDnXgeqrf) \
+    LNA_SIZED(X, cusolverDnXgesvd) LNA_SIZED(X, cusolverDnXsyevd) LNA_GEEV_CALLS(X) \
+    LNA_SIZED(X, cusolverDnSorgqr) LNA_SIZED(X, cusolverDnDorgqr) \
+    LNA_SIZED(X, cusolverDnCungqr) LNA_SIZED(X, cusolverDnZungqr) \
+    X(cublasStrsm) X(cublasDtrsm) X(cublasCtrsm) X(cublasZtrsm)
 
 #define LNA_MEMBER(name) __typeof__(name) *(name);
 extern struct lna_driver { LNA_DRIVER_CALLS(LNA_MEMBER) } lna_driver;
 extern struct lna_nvrtc { LNA_NVRTC_CALLS(LNA_MEMBER) } lna_nvrtc;
 extern struct lna_cublas { LNA_CUBLAS_CALLS(LNA_MEMBER) } lna_cublas;
+extern struct lna_cusolver { LNA_CUSOLVER_CALLS(LNA_MEMBER) } lna_cusolver;
 // clang-format on
 
-typedef enum { LNA_DRIVER, LNA_NVRTC, LNA_CUBLAS } lna_library;
+typedef enum { LNA_DRIVER, LNA_NVRTC, LNA_CUBLAS, LNA_CUSOLVER } lna_library;
 
 /* Fills the library's table, or says why it cannot. Any thread may call it. */
 lna_status lna_cuda_load(lna_shared *shared, lna_library library);

@@ -48,6 +48,10 @@ static lna_status multiply(lna_backend *self, const lna_gemm *gemm) {
     return ON_DEVICE(lna_cuda_gemm((lna_cuda *)self, gemm));
 }
 
+static lna_status factor(lna_backend *self, lna_factoring *factoring) {
+    return ON_DEVICE(lna_cuda_factor((lna_cuda *)self, factoring));
+}
+
 static lna_status find(lna_backend *self, const uint8_t *mask, int64_t length, int64_t *positions,
                        int64_t count) {
     return ON_DEVICE(lna_cuda_find((lna_cuda *)self, mask, length, positions, count));
@@ -126,6 +130,7 @@ static void close_gpu(lna_backend *self) {
         lna_cuda_release(cuda, cuda->scratch);
         lna_cuda_release(cuda, cuda->long_arguments);
         lna_driver.cuStreamSynchronize(cuda->stream);
+        lna_cuda_stop_solver(cuda);
         if (cuda->cublas)
             lna_cublas.cublasDestroy(cuda->cublas);
         if (cuda->staging)
@@ -173,6 +178,7 @@ static lna_status open_gpu(lna_shared *shared, int gpu, lna_backend **backend) {
                           .sync = synchronise,
                           .run = run,
                           .gemm = multiply,
+                          .factor = factor,
                           .find = find,
                           .select = select_values};
     cuda->handle = handle;

@@ -5,7 +5,7 @@
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 
 build_packages=(gcc libc6-dev cmake ninja-build pkg-config lua5.4 liblua5.4-dev libreadline-dev
-    libopenblas-dev libcsv-dev)
+    libopenblas-dev liblapacke-dev libcsv-dev)
 
 say() {
     echo "lunarray: $*" >&2

@@ -52,6 +52,8 @@ typedef struct {
     void *out;             /* count x runs */
 } lna_selection;
 
+typedef struct lna_factoring lna_factoring; /* factor.h */
+
 typedef struct lna_backend lna_backend;
 struct lna_backend {
     lna_shared *shared;
@@ -68,6 +70,7 @@ struct lna_backend {
 
     lna_status (*run)(lna_backend *self, const lna_program *program);
     lna_status (*gemm)(lna_backend *self, const lna_gemm *gemm);
+    lna_status (*factor)(lna_backend *self, lna_factoring *factoring);
     /* Writes the positions, from 1, of the `count` ones among `length` dense b8 values. */
     lna_status (*find)(lna_backend *self, const uint8_t *mask, int64_t length, int64_t *positions,
                        int64_t count);

@@ -1,5 +1,5 @@
 ---@meta _
--- Reductions and products. With no dimension, a reduction gives a Lua value.
+-- Reductions. With no dimension, a reduction gives a Lua value.
 
 ---@class lunarray.Array
 local Array = {}
@@ -112,23 +112,3 @@ Array.all = la.all
 ---@return any
 function la.count(a, dim, options) end
 Array.count = la.count
-
----The matrix product of the first two dimensions; batches broadcast.
----@param a lunarray.Array
----@param b lunarray.Array
----@return lunarray.Array
-function la.matmul(a, b) end
-Array.matmul = la.matmul
-
----The sum of `conj(a) * b` over two vectors.
----@param a lunarray.Array
----@param b lunarray.Array
----@return lunarray.Scalar
-function la.dot(a, b) end
-Array.dot = la.dot
-
----The Euclidean length of all elements.
----@param a lunarray.Array
----@return number
-function la.norm(a) end
-Array.norm = la.norm

@@ -178,6 +178,7 @@ lna_status lna_cpu_open(lna_shared *shared, lna_backend **backend) {
                                  .sync = nothing_to_wait_for,
                                  .run = run,
                                  .gemm = lna_cpu_gemm,
+                                 .factor = lna_cpu_factor,
                                  .find = lna_cpu_find,
                                  .select = lna_cpu_select};
     *backend = &cpu->backend;

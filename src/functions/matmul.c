@@ -1,25 +1,18 @@
-/* Matrix and vector products. */
-#include <math.h>
-
+/* The matrix product. */
 #include "expr/graph.h"
-#include "functions/functions.h"
+#include "functions/matrices.h"
 
-static lna_status product_shape(lna_context *ctx, const lna_layout *a, const lna_layout *b,
+static lna_status product_shape(lna_context *ctx, const lna_array *a, const lna_array *b,
                                 lna_shape *shape) {
-    if (lna_extent(a, 1) != lna_extent(b, 0))
+    if (lna_columns(a) != lna_rows(b))
         return LNA_FAIL(ctx, LNA_INVALID,
                         "cannot multiply shapes %s and %s: %lld columns, %lld rows",
-                        LNA_SHAPE_TEXT(*a), LNA_SHAPE_TEXT(*b), (long long)lna_extent(a, 1),
-                        (long long)lna_extent(b, 0));
-    shape->rank = b->rank < 2 && a->rank <= 2 ? 1 : (int)lna_most(a->rank, b->rank);
-    shape->dims[0] = lna_extent(a, 0);
-    shape->dims[1] = lna_extent(b, 1);
-    for (int d = 2; d < shape->rank; d++) {
-        shape->dims[d] = lna_extent(a, d) == 1 ? lna_extent(b, d) : lna_extent(a, d);
-        if (lna_extent(b, d) != 1 && lna_extent(b, d) != shape->dims[d])
-            return LNA_FAIL(ctx, LNA_INVALID, "the batches of shapes %s and %s do not broadcast",
-                            LNA_SHAPE_TEXT(*a), LNA_SHAPE_TEXT(*b));
-    }
+                        LNA_SHAPE_TEXT(a->layout), LNA_SHAPE_TEXT(b->layout),
+                        (long long)lna_columns(a), (long long)lna_rows(b));
+    LNA_TRY(lna_join_batches(ctx, a, b, shape));
+    shape->rank -= shape->rank == 2 && b->layout.rank < 2;
+    shape->dims[0] = lna_rows(a);
+    shape->dims[1] = lna_columns(b);
     return lna_check_shape(ctx, shape->rank, shape->dims);
 }
 
@@ -125,7 +118,7 @@ static lna_array *blas_product(lna_context *ctx, const lna_array *a, const lna_a
 
 static lna_array *multiply(lna_context *ctx, const lna_array *a, const lna_array *b) {
     lna_shape shape;
-    if (!a || !b || product_shape(ctx, &a->layout, &b->layout, &shape))
+    if (!a || !b || product_shape(ctx, a, b, &shape))
         return NULL;
     lna_dtype dtype = lna_promote(a->dtype, b->dtype);
     lna_options options = {dtype == LNA_B8 ? LNA_S32 : dtype, LNA_ORDER_F,
@@ -142,53 +135,4 @@ static lna_array *multiply(lna_context *ctx, const lna_array *a, const lna_array
 lna_array *lna_matmul(lna_context *ctx, const lna_array *a, const lna_array *b) {
     lna_scope scope = lna_scope_begin(ctx);
     return lna_scope_end(ctx, scope, multiply(ctx, a, b));
-}
-
-/* Products are taken in the type of their sum, so that small integers do not wrap. */
-static lna_array *dot_operand(lna_context *ctx, const lna_array *a, lna_dtype dtype) {
-    if (!lna_is_floating(dtype))
-        dtype = lna_kind_of(dtype) == LNA_KIND_UNSIGNED ? LNA_U64 : LNA_S64;
-    return lna_as(ctx, lna_flat(ctx, a, LNA_ORDER_F), lna_working(dtype));
-}
-
-lna_array *lna_dot(lna_context *ctx, const lna_array *a, const lna_array *b) {
-    if (!a || !b)
-        return NULL;
-    if (a->elements != b->elements || !lna_is_line(a) || !lna_is_line(b))
-        return LNA_FAIL_NULL(ctx, LNA_INVALID,
-                             "expected two vectors of one length, not shapes %s and %s; matrices "
-                             "multiply with matmul",
-                             LNA_SHAPE_TEXT(a->layout), LNA_SHAPE_TEXT(b->layout));
-    lna_scope scope = lna_scope_begin(ctx);
-    lna_dtype dtype = lna_promote(a->dtype, b->dtype);
-    lna_array *left = dot_operand(ctx, a, dtype), *right = dot_operand(ctx, b, dtype);
-    if (lna_kind_of(a->dtype) == LNA_KIND_COMPLEX)
-        left = lna_unary(ctx, LNA_CONJ, left);
-    lna_array *products = lna_pair(ctx, LNA_MUL, left, right);
-    return lna_scope_end(ctx, scope, lna_reduce(ctx, LNA_SUM, products, (lna_along){0}));
-}
-
-static lna_array *root_sum_squares(lna_context *ctx, const lna_array *a) {
-    lna_array *sum = lna_reduce(ctx, LNA_SUM, lna_square_size(ctx, a), (lna_along){0});
-    return lna_unary(ctx, LNA_SQRT, sum);
-}
-
-/* If the squares overflow or vanish, it tries again with the values scaled by a power of two. */
-static lna_array *length_of(lna_context *ctx, const lna_array *a) {
-    a = lna_as(ctx, a, lna_is_floating(a->dtype) ? lna_working(a->dtype) : LNA_F64);
-    lna_array *length = root_sum_squares(ctx, a);
-    lna_value value;
-    if (lna_item(ctx, length, &value))
-        return NULL;
-    bool single = length->dtype == LNA_F32, small = value.as.real < (single ? 0x1p-40 : 0x1p-460);
-    if (!small && !isinf(value.as.real))
-        return length;
-    double up = single ? 0x1p90 : 0x1p600;
-    lna_value scale = lna_real(small ? up : 1 / up);
-    return lna_with(ctx, LNA_DIV, root_sum_squares(ctx, lna_with(ctx, LNA_MUL, a, scale)), scale);
-}
-
-lna_array *lna_norm(lna_context *ctx, const lna_array *a) {
-    lna_scope scope = lna_scope_begin(ctx);
-    return a ? lna_scope_end(ctx, scope, length_of(ctx, a)) : NULL;
 }

@@ -17,3 +17,28 @@ def double(xp, a, b):
 @row("transposed, n x n, f32", uniform(2, rank=2), sizes=(1024,))
 def transposed(xp, a, b):
     return a.T @ b
+
+
+@row("a.T a, n x n, f32", uniform(1, rank=2), sizes=(64, 1024))
+def gram(xp, a):
+    return a.T @ a
+
+
+@row("a.T a, n x 32, f64", lambda random, n: [random.random((n, 32))], sizes=(100000,))
+def tall_gram(xp, a):
+    return a.T @ a
+
+
+@row(
+    "matrix times vector, f32",
+    lambda random, n: [*uniform(1, 2)(random, n), *uniform(1)(random, n)],
+    sizes=(8, 400, 4096),
+)
+def vector(xp, a, x):
+    return a @ x
+
+
+# Read row by row, the same values are the transposed matrices, so the factors swap places.
+@row("n products of 4 x 4, f32", lambda random, n: uniform(2)(random, 16 * n), sizes=(10000,))
+def batch(xp, a, b):
+    return (b.reshape(-1, 4, 4) @ a.reshape(-1, 4, 4)).reshape(-1)

@@ -1,0 +1,193 @@
+/* Factorisations and solvers on cuSOLVER, a matrix at a time. */
+#include "factor.h"
+
+#include <stdlib.h>
+
+#include "device.h"
+
+/* One call. Without `info`, it only asks how large the two workspaces must be. */
+typedef struct {
+    cusolverDnHandle_t handle;
+    cusolverDnParams_t settings;
+    cudaDataType type, value_type;
+    void *device, *host;
+    size_t device_bytes, host_bytes;
+    int *info;
+} solver_call;
+
+/* The 64-bit routines and their size queries share their first arguments. */
+#define SOLVER(routine, ...)                                                                       \
+    (call->info ? lna_cusolver.cusolverDnX##routine(call->handle, call->settings, __VA_ARGS__,     \
+                                                    call->type, call->device, call->device_bytes,  \
+                                                    call->host, call->host_bytes, call->info)      \
+                : lna_cusolver.cusolverDnX##routine##_bufferSize(                                  \
+                      call->handle, call->settings, __VA_ARGS__, call->type, &call->device_bytes,  \
+                      &call->host_bytes))
+
+static lna_status check(lna_cuda *cuda, cusolverStatus_t result, const char *action) {
+    if (result == CUSOLVER_STATUS_SUCCESS)
+        return LNA_OK;
+    return lna_report(cuda->backend.shared,
+                      result == CUSOLVER_STATUS_ALLOC_FAILED ? LNA_NO_MEMORY : LNA_DEVICE_ERROR,
+                      "cuSOLVER could not %s (status %d)", action, (int)result);
+}
+
+void lna_cuda_stop_solver(lna_cuda *cuda) {
+    if (cuda->solver_settings)
+        lna_cusolver.cusolverDnDestroyParams(cuda->solver_settings);
+    if (cuda->solver)
+        lna_cusolver.cusolverDnDestroy(cuda->solver);
+    cuda->solver_settings = NULL;
+    cuda->solver = NULL;
+}
+
+static lna_status start(lna_cuda *cuda) {
+    cusolverDnHandle_t handle;
+    cusolverDnParams_t settings;
+    if (lna_cuda_start_cublas(cuda) || lna_cuda_load(cuda->backend.shared, LNA_CUSOLVER) ||
+        check(cuda, lna_cusolver.cusolverDnCreate(&handle), "start"))
+        return cuda->backend.shared->status;
+    cuda->solver = handle;
+    if (check(cuda, lna_cusolver.cusolverDnSetStream(handle, cuda->stream), "start") ||
+        check(cuda, lna_cusolver.cusolverDnCreateParams(&settings), "start")) {
+        lna_cuda_stop_solver(cuda);
+        return cuda->backend.shared->status;
+    }
+    cuda->solver_settings = settings;
+    return LNA_OK;
+}
+
+/* This routine has only its older, typed form, whose workspace is counted in elements. */
+static cusolverStatus_t form_q(solver_call *call, const lna_factoring *job) {
+    int m = (int)job->m, n = (int)job->n, k = (int)job->count, size = lna_dtypes[job->dtype].size;
+    int length = (int)(call->device_bytes / size);
+    cusolverStatus_t result;
+#define FORM_Q(routine)                                                                            \
+    result = call->info ? lna_cusolver.routine(call->handle, m, n, k, job->a, m, job->values,      \
+                                               call->device, length, call->info)                   \
+                        : lna_cusolver.routine##_bufferSize(call->handle, m, n, k, job->a, m,      \
+                                                            job->values, &length)
+    switch (job->dtype) {
+    case LNA_F32: FORM_Q(cusolverDnSorgqr); break;
+    case LNA_F64: FORM_Q(cusolverDnDorgqr); break;
+    case LNA_C32: FORM_Q(cusolverDnCungqr); break;
+    default: FORM_Q(cusolverDnZungqr);
+    }
+    call->device_bytes = (size_t)length * size;
+    return result;
+}
+
+static cublasOperation_t operation(const lna_factoring *job) {
+    bool is_complex = lna_dtypes[job->dtype].kind == LNA_KIND_COMPLEX;
+    return !job->adjoint ? CUBLAS_OP_N : is_complex ? CUBLAS_OP_C : CUBLAS_OP_T;
+}
+
+static cusolverStatus_t run(solver_call *call, const lna_factoring *job) {
+    int64_t m = job->m, n = job->n;
+    cudaDataType type = call->type, value_type = call->value_type;
+    cusolverEigMode_t vectors =
+        job->columns ? CUSOLVER_EIG_MODE_VECTOR : CUSOLVER_EIG_MODE_NOVECTOR;
+    signed char left = !job->columns ? 'N' : job->columns > n ? 'A' : 'S';
+    switch (job->kind) {
+    case LNA_FACTOR_LU:
+        if (!call->info)
+            return lna_cusolver.cusolverDnXgetrf_bufferSize(call->handle, call->settings, m, n,
+                                                            type, job->a, m, type,
+                                                            &call->device_bytes, &call->host_bytes);
+        return lna_cusolver.cusolverDnXgetrf(call->handle, call->settings, m, n, type, job->a, m,
+                                             job->values, type, call->device, call->device_bytes,
+                                             call->host, call->host_bytes, call->info);
+    case LNA_FACTOR_SOLVE_LU:
+        if (!call->info)
+            return CUSOLVER_STATUS_SUCCESS;
+        return lna_cusolver.cusolverDnXgetrs(call->handle, call->settings, operation(job), n,
+                                             job->columns, type, job->a, n, job->values, type,
+                                             job->b, n, call->info);
+    case LNA_FACTOR_CHOLESKY: return SOLVER(potrf, CUBLAS_FILL_MODE_LOWER, n, type, job->a, n);
+    case LNA_FACTOR_QR: return SOLVER(geqrf, m, n, type, job->a, m, type, job->values);
+    case LNA_FACTOR_FORM_Q: return form_q(call, job);
+    case LNA_FACTOR_SVD:
+        return SOLVER(gesvd, left, job->columns ? 'S' : 'N', m, n, type, job->a, m, value_type,
+                      job->values, type, job->b, m, type, job->right, n);
+    case LNA_FACTOR_EIGH:
+        return SOLVER(syevd, vectors, CUBLAS_FILL_MODE_LOWER, n, type, job->a, n, value_type,
+                      job->values);
+#if LNA_HAS_GEEV
+    case LNA_FACTOR_EIG:
+        return SOLVER(geev, CUSOLVER_EIG_MODE_NOVECTOR, vectors, n, type, job->a, n, value_type,
+                      job->values, type, NULL, n, type, job->b, n);
+#endif
+    default: return CUSOLVER_STATUS_NOT_SUPPORTED;
+    }
+}
+
+static lna_status substitute(lna_cuda *cuda, const lna_factoring *all) {
+    int n = (int)all->n;
+    cublasFillMode_t half = all->lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
+    cublasStatus_t result = CUBLAS_STATUS_SUCCESS;
+    for (int64_t batch = 0; !result && batch < all->batches; batch++) {
+        lna_factoring job = lna_factoring_at(all, batch);
+#define TRSM(routine)                                                                              \
+    result = lna_cusolver.routine(cuda->cublas, CUBLAS_SIDE_LEFT, half, operation(all),            \
+                                  CUBLAS_DIAG_NON_UNIT, n, (int)job.columns,                       \
+                                  lna_cublas_one(job.dtype), job.a, n, job.b, n)
+        switch (job.dtype) {
+        case LNA_F32: TRSM(cublasStrsm); break;
+        case LNA_F64: TRSM(cublasDtrsm); break;
+        case LNA_C32: TRSM(cublasCtrsm); break;
+        default: TRSM(cublasZtrsm);
+        }
+    }
+    return lna_check_cublas(cuda, result, "solve a triangular system");
+}
+
+/* The infos follow the workspace, on the device and on the host. The stream may still be using the
+ * host's workspace when a call returns, so a call that has one is waited for. */
+static lna_status run_batch(lna_cuda *cuda, solver_call *call, lna_factoring *all) {
+    size_t info_bytes = all->batches * sizeof(int);
+    size_t device_start = (call->device_bytes | 255) + 1, host_start = (call->host_bytes | 255) + 1;
+    if (lna_cuda_reserve(cuda, device_start + info_bytes))
+        return cuda->backend.shared->status;
+    call->device = cuda->scratch;
+    if (!(call->host = malloc(host_start + info_bytes)))
+        return lna_report(cuda->backend.shared, LNA_NO_MEMORY, "out of memory");
+    int *infos = (void *)((char *)call->device + device_start);
+    int *found = (void *)((char *)call->host + host_start);
+    lna_status status = lna_cuda_clear(cuda, infos, info_bytes);
+    for (int64_t batch = 0; !status && batch < all->batches; batch++) {
+        lna_factoring job = lna_factoring_at(all, batch);
+        call->info = infos + batch;
+        status = check(cuda, run(call, &job), "factorise or solve");
+        if (call->host_bytes) {
+            lna_status waited = lna_cuda_wait(cuda);
+            status = status ? status : waited;
+        }
+    }
+    if (!status)
+        status = lna_cuda_copy(cuda, LNA_DOWNLOAD, found, infos, info_bytes);
+    for (int64_t batch = 0; !status && !all->failed && batch < all->batches; batch++) {
+        if (found[batch] < 0)
+            status = check(cuda, CUSOLVER_STATUS_INVALID_VALUE, "take its arguments");
+        else if (lna_factoring_fails(all, found[batch]))
+            all->failed = batch + 1;
+    }
+    free(call->host);
+    return status;
+}
+
+lna_status lna_cuda_factor(lna_cuda *cuda, lna_factoring *factoring) {
+    if (factoring->kind == LNA_FACTOR_EIG && !LNA_HAS_GEEV)
+        return lna_report(cuda->backend.shared, LNA_DEVICE_ERROR,
+                          "on a GPU this needs a build with CUDA 12.8 or later; use :to(\"cpu\")");
+    if (!cuda->solver && start(cuda))
+        return cuda->backend.shared->status;
+    if (factoring->kind == LNA_FACTOR_SUBSTITUTE)
+        return substitute(cuda, factoring);
+    solver_call call = {.handle = cuda->solver,
+                        .settings = cuda->solver_settings,
+                        .type = lna_cublas_type(factoring->dtype),
+                        .value_type = lna_cublas_type(factoring->value_dtype)};
+    if (check(cuda, run(&call, factoring), "size its workspace"))
+        return cuda->backend.shared->status;
+    return run_batch(cuda, &call, factoring);
+}

@@ -1,0 +1,141 @@
+/* Factorisations and solvers on LAPACK: workspaces and batches. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "cpu/blas.h"
+#include "factor.h"
+
+enum {
+    SMALL_ORDER = 16,     /* up to here, elimination is quicker by hand */
+    LARGE_WORK = 1 << 21, /* multiplications from which OpenBLAS's threads pay */
+    QR_BLOCK = 32,
+    QUERY = -1 /* as a workspace's length, asks for the best one */
+};
+
+typedef struct {
+    void *work, *parts; /* of the matrix's type, and of its real type */
+    int *integers;
+    int length, part_count, integer_count;
+} workspace;
+
+typedef int routine(const lna_factoring *job, workspace *room);
+
+/* Zero for a matrix too small to gain from blocks. */
+static int qr_block(const lna_factoring *job) {
+    bool gains = job->count >= 8 && job->m * job->count >= 8192;
+    return gains ? (int)lna_least(job->count, job->count >= 512 ? 2 * QR_BLOCK : QR_BLOCK) : 0;
+}
+
+#define TYPED "cpu/factor_typed.h"
+#include "cpu/blas_types.h"
+
+static routine *const by_hand[LNA_DTYPE_END] = BY_DTYPE(small);
+static routine *const by_lapack[LNA_DTYPE_END] = BY_DTYPE(by_lapack);
+
+static bool is_small(const lna_factoring *job) {
+    return job->m == job->n && job->n <= SMALL_ORDER &&
+           (job->kind == LNA_FACTOR_LU || job->kind == LNA_FACTOR_CHOLESKY ||
+            (job->kind == LNA_FACTOR_SOLVE_LU && !job->adjoint && job->n * job->columns <= 64));
+}
+
+/* Enough for the real workspace of any routine, by the bounds in LAPACK's manual. */
+static int64_t part_count(const lna_factoring *job) {
+    int64_t k = job->count;
+    if (lna_kind_of(job->dtype) != LNA_KIND_COMPLEX || !job->columns)
+        return 7 * k + 1;
+    if (job->kind == LNA_FACTOR_SVD)
+        return k * lna_most(5 * k + 7, 2 * (job->m + k) + 1);
+    return (job->kind == LNA_FACTOR_EIGH ? 2 * k * k : 0) + 5 * k + 1;
+}
+
+static int64_t work_length(const lna_factoring *job, workspace room) {
+    if (job->kind < LNA_FACTOR_QR)
+        return 0;
+    if (job->kind == LNA_FACTOR_QR && qr_block(job))
+        return qr_block(job) * (job->count + job->n);
+    union {
+        float singles[2];
+        double doubles[2];
+    } best = {0};
+    double spare_part;
+    int spare_integer;
+    room.work = &best;
+    room.parts = &spare_part;
+    room.integers = &spare_integer;
+    room.length = QUERY;
+    by_lapack[job->dtype](job, &room);
+    /* A length that comes back in a float may have been rounded down. */
+    bool single = lna_dtypes[job->dtype].part == LNA_F32;
+    return (int64_t)(single ? best.singles[0] * (1 + 0x1p-22) : best.doubles[0]);
+}
+
+/* All three parts are one allocation, at room->work. */
+static bool make_room(const lna_factoring *job, workspace *room) {
+    room->part_count = (int)part_count(job);
+    room->integer_count = 8 * (int)job->count + 3;
+    room->length = (int)lna_least(work_length(job, *room), INT32_MAX);
+    size_t work = (size_t)room->length * (size_t)lna_dtypes[job->dtype].size;
+    size_t parts = (size_t)room->part_count * (size_t)lna_dtypes[lna_dtypes[job->dtype].part].size;
+    room->work = malloc(work + parts + (size_t)room->integer_count * sizeof(int));
+    if (!room->work)
+        return false;
+    room->parts = (char *)room->work + work;
+    room->integers = (int *)(void *)((char *)room->parts + parts);
+    return true;
+}
+
+typedef struct {
+    const lna_factoring *all;
+    _Atomic int64_t first_failure;
+    atomic_bool no_memory;
+} batch_job;
+
+static void run_range(void *argument, int64_t first, int64_t end) {
+    batch_job *job = argument;
+    bool small = is_small(job->all);
+    routine *run = (small ? by_hand : by_lapack)[job->all->dtype];
+    workspace room = {0};
+    if (!small && !make_room(job->all, &room)) {
+        job->no_memory = true;
+        return;
+    }
+    for (int64_t batch = first; batch < end && batch < job->first_failure; batch++) {
+        lna_factoring one = lna_factoring_at(job->all, batch);
+        if (!lna_factoring_fails(&one, run(&one, &room)))
+            continue;
+        for (int64_t known = job->first_failure; batch < known;)
+            if (atomic_compare_exchange_weak(&job->first_failure, &known, batch))
+                break;
+    }
+    free(room.work);
+}
+
+/* LAPACK counts its workspaces in 32 bits, and prints a complaint when they overflow. */
+static bool workspace_fits(const lna_factoring *job) {
+    bool has_vectors =
+        (job->kind == LNA_FACTOR_SVD || job->kind == LNA_FACTOR_EIGH) && job->columns;
+    int64_t squares = has_vectors ? 5 * job->count * job->count : 0;
+    int64_t blocks = 2 * QR_BLOCK * (job->n + job->count + (has_vectors ? job->columns : 0));
+    return part_count(job) <= INT32_MAX && squares + blocks <= INT32_MAX;
+}
+
+lna_status lna_cpu_factor(lna_backend *self, lna_factoring *factoring) {
+    if (!workspace_fits(factoring))
+        return lna_report(self->shared, LNA_INVALID,
+                          "a %lldx%lld matrix needs a workspace beyond LAPACK's limit of 2^31 - 1",
+                          (long long)factoring->m, (long long)factoring->n);
+    bool solves =
+        factoring->kind == LNA_FACTOR_SOLVE_LU || factoring->kind == LNA_FACTOR_SUBSTITUTE;
+    double work = (double)(factoring->m * factoring->n) *
+                  (double)(solves ? factoring->columns : lna_least(factoring->m, factoring->n));
+    /* Iterations make the spectral routines far slower than their order suggests. */
+    double effort = factoring->kind >= LNA_FACTOR_SVD ? 32 * work + 2048 : work;
+    lna_blas_load load = {factoring->batches, effort, work > (solves ? LARGE_WORK / 8 : LARGE_WORK),
+                          is_small(factoring)};
+    batch_job job = {factoring, INT64_MAX, false};
+    LNA_TRY(lna_run_blas(self->shared, load, run_range, &job));
+    if (job.no_memory)
+        return lna_report(self->shared, LNA_NO_MEMORY, "out of memory for LAPACK's workspace");
+    factoring->failed = job.first_failure == INT64_MAX ? 0 : job.first_failure + 1;
+    return LNA_OK;
+}

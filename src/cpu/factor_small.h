@@ -1,0 +1,95 @@
+/* Elimination on small matrices in one type, as blas_types.h defines it. These give what LAPACK's
+ * routines give, without their cost for each call. */
+
+#if IS_COMPLEX
+#define CONJUGATE(x) ((T)conj(x))
+#define SIZE(x) (fabs(creal(x)) + fabs(cimag(x)))
+#else
+#define CONJUGATE(x) (x)
+#define SIZE(x) fabs(x)
+#endif
+
+static inline void NAME(swap)(T *x, T *y) {
+    T held = *x;
+    *x = *y;
+    *y = held;
+}
+
+/* y -= factor x, from `first` to before `end`. */
+static inline void NAME(reduce)(T *y, T factor, const T *x, int64_t first, int64_t end) {
+    for (int64_t i = first; i < end; i++)
+        y[i] -= factor * x[i];
+}
+
+static inline int NAME(small_lu)(T *a, int64_t n, int64_t *pivots) {
+    for (int64_t k = 0; k < n; k++) {
+        T *column = a + k * n;
+        int64_t best = k;
+        for (int64_t i = k + 1; i < n; i++)
+            best = SIZE(column[i]) > SIZE(column[best]) ? i : best;
+        pivots[k] = best + 1;
+        for (int64_t j = 0; j < n; j++)
+            NAME(swap)(&a[k + j * n], &a[best + j * n]);
+        T pivot = column[k];
+        if (pivot == 0)
+            continue;
+        for (int64_t i = k + 1; i < n; i++)
+            column[i] /= pivot;
+        for (int64_t j = k + 1; j < n; j++)
+            NAME(reduce)(a + j * n, a[k + j * n], column, k + 1, n);
+    }
+    return 0;
+}
+
+/* Each step goes over all of b's columns, so that their divisions overlap. */
+static inline int NAME(small_solve_lu)(const T *a, int64_t n, const int64_t *pivots, T *b,
+                                       int64_t columns) {
+    T *end = b + n * columns;
+    for (int64_t k = 0; k < n; k++)
+        for (T *x = b; x < end; x += n)
+            NAME(swap)(&x[k], &x[pivots[k] - 1]);
+    for (int64_t k = 0; k < n; k++)
+        for (T *x = b; x < end; x += n)
+            NAME(reduce)(x, x[k], a + k * n, k + 1, n);
+    for (int64_t k = n - 1; k >= 0; k--)
+        for (T *x = b; x < end; x += n)
+            NAME(reduce)(x, x[k] /= a[k + k * n], a + k * n, 0, k);
+    return 0;
+}
+
+static inline int NAME(small_cholesky)(T *a, int64_t n) {
+    for (int64_t k = 0; k < n; k++) {
+        T *column = a + k * n;
+        for (int64_t j = 0; j < k; j++)
+            NAME(reduce)(column, CONJUGATE(a[k + j * n]), a + j * n, k, n);
+        if (!((P)column[k] > 0))
+            return 1;
+        P root = (P)sqrt((P)column[k]);
+        column[k] = root;
+        for (int64_t i = k + 1; i < n; i++)
+            column[i] /= root;
+    }
+    return 0;
+}
+
+static inline int NAME(small_of_order)(const lna_factoring *job, int64_t n) {
+    switch (job->kind) {
+    case LNA_FACTOR_LU: return NAME(small_lu)(job->a, n, job->values);
+    case LNA_FACTOR_CHOLESKY: return NAME(small_cholesky)(job->a, n);
+    default: return NAME(small_solve_lu)(job->a, n, job->values, job->b, job->columns);
+    }
+}
+
+/* The commonest orders get loops that the compiler unrolls. */
+__attribute__((flatten)) static int NAME(small)(const lna_factoring *job, workspace *unused) {
+    (void)unused;
+    switch (job->n) {
+    case 2: return NAME(small_of_order)(job, 2);
+    case 3: return NAME(small_of_order)(job, 3);
+    case 4: return NAME(small_of_order)(job, 4);
+    default: return NAME(small_of_order)(job, job->n);
+    }
+}
+
+#undef CONJUGATE
+#undef SIZE

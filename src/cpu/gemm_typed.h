@@ -1,0 +1,59 @@
+/* One matrix product in one type, as blas_types.h defines it. */
+
+static void NAME(by_hand)(const lna_gemm *gemm, const T *a, const T *b, T *restrict c) {
+    int64_t a_down = down(gemm->a), a_across = across(gemm->a);
+    int64_t b_down = down(gemm->b), b_across = across(gemm->b);
+    for (int64_t j = 0; j < gemm->n; j++)
+        for (int64_t i = 0; i < gemm->m; i++) {
+            T sum = 0;
+            for (int64_t k = 0; k < gemm->k; k++)
+                sum += a[i * a_down + k * a_across] * b[k * b_down + j * b_across];
+            *c++ = sum;
+        }
+}
+
+/* y = a x, where a is m x k once transposed, and x has its elements `step` apart. */
+static void NAME(times_vector)(const T *a, bool transposed, int leading, int m, int k, const T *x,
+                               int step, T *y) {
+    /* OpenBLAS may scale y by beta before it adds to it, and zero times a stray NaN is NaN. */
+    memset(y, 0, (size_t)m * sizeof *y);
+    CBLAS(gemv)
+    (CblasColMajor, turn(transposed), transposed ? k : m, transposed ? m : k, FACTOR(1), a, leading,
+     x, step, FACTOR(1), y, 1);
+}
+
+/* Copies the lower triangle over the upper, in blocks that stay in the cache. */
+static void NAME(mirror)(T *c, int64_t n) {
+    for (int64_t left = 0; left < n; left += MIRROR_BLOCK)
+        for (int64_t i = left + 1; i < n; i++)
+            for (int64_t j = left, end = lna_least(left + MIRROR_BLOCK, i); j < end; j++)
+                c[j + i * n] = c[i + j * n];
+}
+
+static void NAME(multiply)(void *argument, int64_t first, int64_t end) {
+    const lna_gemm *gemm = argument;
+    int m = (int)gemm->m, n = (int)gemm->n, k = (int)gemm->k;
+    int a_leading = (int)gemm->a.leading, b_leading = (int)gemm->b.leading;
+    bool a_turned = gemm->a.transposed, b_turned = gemm->b.transposed;
+    for (int64_t batch = first; batch < end; batch++) {
+        const T *a = (T *)gemm->a.data + batch * gemm->a.batch_stride;
+        const T *b = (T *)gemm->b.data + batch * gemm->b.batch_stride;
+        T *c = (T *)gemm->c.data + batch * gemm->c.batch_stride;
+        if (is_tiny(gemm)) {
+            NAME(by_hand)(gemm, a, b, c);
+        } else if (n == 1) {
+            NAME(times_vector)(a, a_turned, a_leading, m, k, b, (int)down(gemm->b), c);
+        } else if (m == 1) {
+            NAME(times_vector)(b, !b_turned, b_leading, n, k, a, (int)across(gemm->a), c);
+        } else if (a == b && m == n && a_leading == b_leading && a_turned != b_turned) {
+            CBLAS(syrk)
+            (CblasColMajor, CblasLower, turn(a_turned), n, k, FACTOR(1), a, a_leading, FACTOR(0), c,
+             n);
+            NAME(mirror)(c, n);
+        } else {
+            CBLAS(gemm)
+            (CblasColMajor, turn(a_turned), turn(b_turned), m, n, k, FACTOR(1), a, a_leading, b,
+             b_leading, FACTOR(0), c, m);
+        }
+    }
+}

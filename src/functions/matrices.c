@@ -1,0 +1,279 @@
+/* What linear algebra's functions share: parts of matrices, checks, and running the primitive. */
+#include "functions/matrices.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "expr/graph.h"
+
+/* ---- Shapes and parts ---- */
+
+lna_options lna_factor_options(const lna_array *a, const lna_array *b) {
+    return (lna_options){lna_working(lna_floating(lna_promote(a->dtype, b->dtype))), LNA_ORDER_F,
+                         (lna_device)lna_most(a->storage->device, b->storage->device)};
+}
+
+lna_status lna_check_square(lna_context *ctx, const lna_array *a) {
+    if (!a)
+        return lna_failure(ctx);
+    if (lna_rows(a) != lna_columns(a))
+        return LNA_FAIL(ctx, LNA_INVALID, "expected a square matrix, not shape %s",
+                        LNA_SHAPE_TEXT(a->layout));
+    return LNA_OK;
+}
+
+lna_shape lna_batch_of(const lna_array *a, int64_t rows, int64_t columns) {
+    lna_shape shape = {(int)lna_most(a->layout.rank, 2), {rows, columns}};
+    for (int d = 2; d < shape.rank; d++)
+        shape.dims[d] = a->layout.dims[d];
+    return shape;
+}
+
+lna_status lna_join_batches(lna_context *ctx, const lna_array *a, const lna_array *b,
+                            lna_shape *shape) {
+    shape->rank = (int)lna_most(lna_most(a->layout.rank, b->layout.rank), 2);
+    for (int d = 2; d < shape->rank; d++) {
+        int64_t left = lna_extent(&a->layout, d), right = lna_extent(&b->layout, d);
+        if (left != right && left != 1 && right != 1)
+            return LNA_FAIL(ctx, LNA_INVALID, "the batches of shapes %s and %s do not broadcast",
+                            LNA_SHAPE_TEXT(a->layout), LNA_SHAPE_TEXT(b->layout));
+        shape->dims[d] = left == 1 ? right : left;
+    }
+    return LNA_OK;
+}
+
+lna_text lna_matrix_text(const lna_array *a, int64_t batch) {
+    lna_text words = {"the matrix"};
+    if (a->elements > lna_rows(a) * lna_columns(a))
+        snprintf(words.text, sizeof words.text, "matrix %lld of the batch", (long long)batch);
+    return words;
+}
+
+static lna_layout *matrix_plan(lna_plan *plan, const lna_array *a) {
+    lna_pad_rank(lna_plan_init(plan, &a->layout), 2);
+    return &plan->layout;
+}
+
+lna_array *lna_block(lna_context *ctx, const lna_array *a, int64_t rows, int64_t first_column,
+                     int64_t columns) {
+    if (!a)
+        return NULL;
+    lna_plan plan;
+    matrix_plan(&plan, a)->offset += (first_column - 1) * plan.strides[1];
+    plan.dims[0] = rows;
+    plan.dims[1] = columns;
+    return lna_view(ctx, a, &plan.layout);
+}
+
+lna_array *lna_diagonal_of(lna_context *ctx, const lna_array *a) {
+    if (!a)
+        return NULL;
+    lna_plan plan;
+    matrix_plan(&plan, a);
+    plan.dims[0] = lna_least(plan.dims[0], plan.dims[1]);
+    plan.dims[1] = 1;
+    plan.strides[0] += plan.strides[1];
+    return lna_view(ctx, a, &plan.layout);
+}
+
+lna_array *lna_spread(lna_context *ctx, const lna_array *a, const lna_shape *shape) {
+    if (!a || lna_check_shape(ctx, shape->rank, shape->dims))
+        return NULL;
+    lna_plan plan = {.layout = {shape->rank, a->layout.offset, plan.dims, plan.strides}};
+    for (int d = 0; d < shape->rank; d++) {
+        plan.dims[d] = shape->dims[d];
+        plan.strides[d] = lna_step(&a->layout, d);
+    }
+    return lna_view(ctx, a, &plan.layout);
+}
+
+/* Compares each element's row with its column. One counter gives their difference. */
+static lna_node *compare_places(lna_context *ctx, lna_op op, int64_t rows, int64_t columns,
+                                lna_device device) {
+    lna_layout difference = {2, 0, (int64_t[]){rows, columns}, (int64_t[]){1, -1}};
+    return lna_node_with(ctx, op, lna_node_index(ctx, &difference, device), lna_int(0));
+}
+
+lna_array *lna_triangle_of(lna_context *ctx, const lna_array *a, bool lower) {
+    if (!a)
+        return NULL;
+    lna_device device = a->storage->device;
+    lna_node *inside =
+        compare_places(ctx, lower ? LNA_GE : LNA_LE, lna_rows(a), lna_columns(a), device);
+    return lna_finish(ctx, lna_node_apply(ctx, LNA_WHERE, inside, lna_node_of(ctx, a, device),
+                                          lna_node_number(ctx, lna_int(0), a->dtype, device)));
+}
+
+lna_array *lna_identity(lna_context *ctx, int64_t rows, int64_t columns, lna_options options) {
+    return lna_eye(ctx, 2, (int64_t[]){rows, columns}, options);
+}
+
+lna_array *lna_adjoint(lna_context *ctx, const lna_array *a) {
+    lna_array *turned = lna_transpose(ctx, a, false);
+    return a && lna_kind_of(a->dtype) == LNA_KIND_COMPLEX ? lna_unary(ctx, LNA_CONJ, turned)
+                                                          : turned;
+}
+
+lna_array *lna_recast(lna_context *ctx, const lna_array *fresh, int rank, const int64_t *dims) {
+    if (fresh && !lna_is_dense(&fresh->layout, LNA_ORDER_F))
+        fresh = lna_copy(ctx, fresh, (lna_options){.order = LNA_ORDER_F});
+    lna_array *result = lna_reshape(ctx, fresh, rank, dims, LNA_ORDER_F);
+    if (result)
+        result->is_view = false;
+    return result;
+}
+
+lna_array *lna_per_matrix(lna_context *ctx, const lna_array *fresh, int dropped) {
+    if (!fresh)
+        return NULL;
+    lna_shape shape = lna_batch_of(fresh, 1, lna_rows(fresh));
+    return lna_recast(ctx, fresh, shape.rank - dropped, shape.dims + dropped);
+}
+
+lna_array *lna_reduce_matrices(lna_context *ctx, lna_reduction reduction, const lna_array *a,
+                               uint32_t axes) {
+    static const int64_t dims[] = {1, 2};
+    lna_along along = {.count = axes == LNA_WHOLE ? 2 : 1, .dims = dims + (axes == LNA_ACROSS)};
+    return lna_reduce(ctx, reduction, a, along);
+}
+
+lna_status lna_read_reduced(lna_context *ctx, lna_reduction reduction, const lna_array *a,
+                            double *value) {
+    lna_value item;
+    if (!a || a->elements != 1)
+        a = lna_reduce(ctx, reduction, a, (lna_along){0});
+    LNA_TRY(lna_item(ctx, a, &item));
+    *value = lna_as_real(item);
+    return LNA_OK;
+}
+
+/* One graph, so that a tiny array takes one pass. */
+lna_status lna_read_largest(lna_context *ctx, const lna_array *a, double *largest) {
+    *largest = 0;
+    if (!a || a->elements == 0)
+        return a ? LNA_OK : lna_failure(ctx);
+    lna_node *sizes =
+        lna_node_apply(ctx, LNA_ABS, lna_node_of(ctx, a, a->storage->device), NULL, NULL);
+    uint32_t axes = (uint32_t)((1ULL << a->layout.rank) - 1);
+    lna_node *most = lna_node_reduce(ctx, sizes, LNA_OUTPUT_REDUCE, LNA_MAXIMUM, axes, true);
+    return lna_read_reduced(ctx, LNA_MAX, lna_finish(ctx, most), largest);
+}
+
+lna_status lna_first_false(lna_context *ctx, const lna_array *mask, int64_t *position) {
+    double all = 1, first = 0;
+    if (!mask || mask->elements)
+        LNA_TRY(lna_read_reduced(ctx, LNA_ALL, mask, &all));
+    if (all == 0)
+        LNA_TRY(lna_read_reduced(ctx, LNA_MAX, lna_reduce(ctx, LNA_ARGMIN, mask, (lna_along){0}),
+                                 &first));
+    *position = (int64_t)first;
+    return LNA_OK;
+}
+
+/* ---- Running the primitive ---- */
+
+static lna_status check_size(lna_context *ctx, const lna_array *a) {
+    if (a && a->elements && lna_rows(a) * lna_columns(a) > INT32_MAX)
+        return LNA_FAIL(ctx, LNA_INVALID,
+                        "shape %s exceeds the limit of 2^31 - 1 elements a matrix",
+                        LNA_SHAPE_TEXT(a->layout));
+    return LNA_OK;
+}
+
+lna_array *lna_scratch_copy(lna_context *ctx, const lna_array *a, lna_options options) {
+    if (!a || check_size(ctx, a))
+        return NULL;
+    lna_array *copy =
+        lna_copy(ctx, a->layout.rank < 2 ? lna_block(ctx, a, lna_rows(a), 1, 1) : a, options);
+    return copy && !lna_compute(ctx, copy) ? copy : NULL;
+}
+
+lna_status lna_check_finite(lna_context *ctx, const lna_array *a, const char *what,
+                            double *largest) {
+    LNA_TRY(lna_read_largest(ctx, a, largest));
+    if (isfinite(*largest))
+        return LNA_OK;
+    return LNA_FAIL(ctx, LNA_INVALID, "%s holds %s", what, isnan(*largest) ? "NaN" : "an infinity");
+}
+
+lna_status lna_check_overflow(lna_context *ctx, const lna_array *result) {
+    double largest;
+    LNA_TRY(lna_read_largest(ctx, result, &largest));
+    if (isfinite(largest))
+        return LNA_OK;
+    return LNA_FAIL(ctx, LNA_INVALID, "the result overflows %s", lna_dtypes[result->dtype].name);
+}
+
+bool lna_may_overflow(double largest, lna_dtype dtype) {
+    return largest > 0x1p-32 * (lna_dtypes[dtype].part == LNA_F32 ? FLT_MAX : DBL_MAX);
+}
+
+/* An exactly Hermitian matrix takes one pass, which also shows it to be finite. */
+lna_status lna_check_hermitian(lna_context *ctx, const lna_array *a) {
+    lna_array *apart = lna_pair(ctx, LNA_SUB, a, lna_adjoint(ctx, a));
+    double largest;
+    LNA_TRY(lna_read_largest(ctx, apart, &largest));
+    if (largest == 0)
+        return LNA_OK;
+    LNA_TRY(lna_check_finite(ctx, a, "the matrix", &largest));
+    lna_array *size = lna_reduce_matrices(ctx, LNA_MAX, lna_unary(ctx, LNA_ABS, a), LNA_WHOLE);
+    lna_array *allowed = lna_with(ctx, LNA_MUL, size, lna_real(sqrt(lna_epsilon(a->dtype))));
+    apart = lna_reduce_matrices(ctx, LNA_MAX, lna_unary(ctx, LNA_ABS, apart), LNA_WHOLE);
+    int64_t batch;
+    LNA_TRY(lna_first_false(ctx, lna_pair(ctx, LNA_LE, apart, allowed), &batch));
+    if (!batch)
+        return LNA_OK;
+    return LNA_FAIL(ctx, LNA_INVALID, "%s is not %s; (a + a.H) / 2 is the nearest that is",
+                    lna_matrix_text(a, batch).text,
+                    lna_kind_of(a->dtype) == LNA_KIND_COMPLEX ? "Hermitian" : "symmetric");
+}
+
+lna_array *lna_new_values(lna_context *ctx, const lna_array *a, lna_dtype dtype) {
+    lna_shape shape = lna_batch_of(a, lna_least(lna_rows(a), lna_columns(a)), 1);
+    return lna_dense(ctx, shape.rank, shape.dims,
+                     (lna_options){dtype, LNA_ORDER_F, a->storage->device});
+}
+
+static void *data_of(const lna_array *a) {
+    return a ? lna_data(a) : NULL;
+}
+
+lna_status lna_factor(lna_context *ctx, lna_factor_kind kind, lna_factors factors) {
+    const lna_array *a = factors.a, *values = factors.values, *b = factors.b;
+    if (a->elements == 0 || (b && b->elements == 0))
+        return LNA_OK;
+    lna_factoring job = {.kind = kind,
+                         .dtype = a->dtype,
+                         .value_dtype = values ? values->dtype : a->dtype,
+                         .lower = factors.lower,
+                         .adjoint = factors.adjoint,
+                         .m = lna_rows(a),
+                         .n = lna_columns(a),
+                         .batches = a->elements / (lna_rows(a) * lna_columns(a)),
+                         .count = values ? lna_rows(values) : 0,
+                         .a = lna_data(a),
+                         .values = data_of(values),
+                         .b = data_of(b),
+                         .right = data_of(factors.right)};
+    job.columns = b ? b->elements / (job.m * job.batches) : 0;
+    if (job.m * lna_most(job.n, job.columns) > INT32_MAX)
+        return LNA_FAIL(ctx, LNA_INVALID, "the result exceeds the limit of 2^31 - 1 elements");
+    lna_backend *backend = lna_primitive(ctx, a);
+    LNA_TRY(backend->factor(backend, &job));
+    if (!job.failed)
+        return LNA_OK;
+    return LNA_FAIL(ctx, LNA_INVALID, "%s %s", lna_matrix_text(a, job.failed).text,
+                    kind == LNA_FACTOR_CHOLESKY ? "is not positive definite"
+                                                : "makes the iteration fail to converge");
+}
+
+lna_status lna_give_results(lna_context *ctx, lna_scope scope, int count, lna_array *const *results,
+                            lna_array **const *places) {
+    for (int i = 0; i < count; i++)
+        if (places[i] && !results[i])
+            return lna_scope_status(ctx, scope, lna_failure(ctx));
+    for (int i = 0; i < count; i++)
+        if (places[i])
+            lna_scope_keep(*places[i] = results[i], scope);
+    return lna_scope_status(ctx, scope, LNA_OK);
+}
