@@ -4,7 +4,7 @@
 #define LNA_CUDA_DEVICE_H
 
 #include "compile.h"
-#include "expr/prelude.h"
+#include "expr/prelude_order.h"
 #include "kernels/arguments.h"
 #include "libraries.h"
 
@@ -60,6 +60,11 @@ static inline int64_t lna_divide_up(int64_t a, int64_t b) {
     return a / b + (a % b != 0);
 }
 
+/* The grid for a kernel whose threads stride over `items`. */
+static inline int64_t lna_blocks_for(const lna_cuda *cuda, int64_t items) {
+    return lna_least(lna_divide_up(items, LNA_THREADS), cuda->resident_blocks);
+}
+
 /* ---- memory.c ---- */
 
 lna_status lna_cuda_allocate(lna_cuda *cuda, size_t bytes, void **data);
@@ -87,12 +92,15 @@ void lna_cuda_unload_kernels(lna_cuda *cuda);
 lna_status lna_cuda_launch(lna_cuda *cuda, CUfunction function, int64_t blocks, int64_t parts,
                            void *arguments, int pass);
 
-/* ---- run.c, search.c, gemm.c and factor.c: as in backend.h ---- */
+/* ---- run.c, search.c, sort.c, scan.c, gemm.c and factor.c: as in backend.h ---- */
 
 lna_status lna_cuda_run(lna_cuda *cuda, const lna_program *program);
 lna_status lna_cuda_find(lna_cuda *cuda, const uint8_t *mask, int64_t length, int64_t *positions,
                          int64_t count);
 lna_status lna_cuda_select(lna_cuda *cuda, const lna_selection *selection);
+lna_status lna_cuda_search(lna_cuda *cuda, const lna_search *search);
+lna_status lna_cuda_sort(lna_cuda *cuda, const lna_sorting *sorting);
+lna_status lna_cuda_scan(lna_cuda *cuda, const lna_scan *scan);
 lna_status lna_cuda_gemm(lna_cuda *cuda, const lna_gemm *gemm);
 lna_status lna_cuda_factor(lna_cuda *cuda, lna_factoring *factoring);
 void lna_cuda_stop_solver(lna_cuda *cuda);
@@ -104,14 +112,26 @@ cudaDataType lna_cublas_type(lna_dtype dtype);
 /* The number 1 in a floating type, in host memory. */
 const void *lna_cublas_one(lna_dtype dtype);
 
+/* ---- fixed.c: kernels whose source is a file of kernels/ ---- */
+
 typedef enum {
     LNA_KERNEL_FIND,
     LNA_KERNEL_SELECT_F32,
     LNA_KERNEL_SELECT_F64,
-    LNA_FIXED_KERNEL_END
+    LNA_KERNEL_SORT_32,
+    LNA_KERNEL_SORT_64,
+    LNA_KERNEL_SEARCH_S32,
+    LNA_KERNEL_SEARCH_U32,
+    LNA_KERNEL_SEARCH_S64,
+    LNA_KERNEL_SEARCH_U64,
+    LNA_KERNEL_SEARCH_F32,
+    LNA_KERNEL_SEARCH_F64,
+    LNA_KERNEL_SCAN, /* and on, one for each lna_scan_kind */
+    LNA_FIXED_KERNEL_END = LNA_KERNEL_SCAN + LNA_SCAN_END
 } lna_fixed_kernel;
 /* Writes the source of an lna_fixed_kernel. */
 lna_writer lna_write_fixed_kernel;
+lna_status lna_cuda_fixed_kernel(lna_cuda *cuda, lna_fixed_kernel which, CUfunction *kernel);
 
 extern const lna_module lna_cuda_module;
 

@@ -57,6 +57,18 @@ static lna_status find(lna_backend *self, const uint8_t *mask, int64_t length, i
     return ON_DEVICE(lna_cuda_find((lna_cuda *)self, mask, length, positions, count));
 }
 
+static lna_status sort(lna_backend *self, const lna_sorting *job) {
+    return ON_DEVICE(lna_cuda_sort((lna_cuda *)self, job));
+}
+
+static lna_status search(lna_backend *self, const lna_search *job) {
+    return ON_DEVICE(lna_cuda_search((lna_cuda *)self, job));
+}
+
+static lna_status scan(lna_backend *self, const lna_scan *job) {
+    return ON_DEVICE(lna_cuda_scan((lna_cuda *)self, job));
+}
+
 static lna_status select_values(lna_backend *self, const lna_selection *selection) {
     return ON_DEVICE(lna_cuda_select((lna_cuda *)self, selection));
 }
@@ -179,6 +191,9 @@ static lna_status open_gpu(lna_shared *shared, int gpu, lna_backend **backend) {
                           .run = run,
                           .gemm = multiply,
                           .factor = factor,
+                          .sort = sort,
+                          .search = search,
+                          .scan = scan,
                           .find = find,
                           .select = select_values};
     cuda->handle = handle;

@@ -1,20 +1,7 @@
-/* Launching `find` and `select`, whose kernels have fixed source. */
+/* Launching `find`, `select` and `search`. */
 #include "device.h"
 
 enum { FIND_SHARE = 1024, SELECT_SHARE = 8 * LNA_THREADS }; /* the least for a warp, and a block */
-
-void lna_write_fixed_kernel(FILE *out, const void *which) {
-    static const char *const sources[] = {
-        [LNA_KERNEL_FIND] = "#include \"find.cuh\"\n",
-        [LNA_KERNEL_SELECT_F32] = "#define KEY lna_u32\n#include \"select.cuh\"\n",
-        [LNA_KERNEL_SELECT_F64] = "#define KEY lna_u64\n#include \"select.cuh\"\n"};
-    fputs(sources[*(const lna_fixed_kernel *)which], out);
-}
-
-/* A program's key is longer, so it cannot be mistaken for this one. */
-static lna_status find_kernel(lna_cuda *cuda, lna_fixed_kernel which, CUfunction *kernel) {
-    return lna_cuda_kernel(cuda, &which, sizeof which, lna_write_fixed_kernel, &which, kernel);
-}
 
 lna_status lna_cuda_find(lna_cuda *cuda, const uint8_t *mask, int64_t length, int64_t *positions,
                          int64_t count) {
@@ -24,7 +11,7 @@ lna_status lna_cuda_find(lna_cuda *cuda, const uint8_t *mask, int64_t length, in
     int64_t warps = blocks * block_warps;
     int64_t share = lna_divide_up(length, warps * LNA_WARP) * LNA_WARP;
     CUfunction kernel;
-    if (find_kernel(cuda, LNA_KERNEL_FIND, &kernel) ||
+    if (lna_cuda_fixed_kernel(cuda, LNA_KERNEL_FIND, &kernel) ||
         lna_cuda_reserve(cuda, warps * sizeof(int64_t)))
         return cuda->backend.shared->status;
     lna_find_arguments arguments = {mask, positions, cuda->scratch, length, count, share};
@@ -38,20 +25,37 @@ lna_status lna_cuda_select(lna_cuda *cuda, const lna_selection *selection) {
     int64_t parts = lna_least(cuda->resident_blocks / queries, selection->length / SELECT_SHARE);
     size_t tally_bytes = parts > 1 ? sizeof(lna_u64) * queries * digits * LNA_THREADS : 0;
     CUfunction kernel;
-    if (find_kernel(cuda, digits == 4 ? LNA_KERNEL_SELECT_F32 : LNA_KERNEL_SELECT_F64, &kernel) ||
+    if (lna_cuda_fixed_kernel(cuda, digits == 4 ? LNA_KERNEL_SELECT_F32 : LNA_KERNEL_SELECT_F64,
+                              &kernel) ||
         lna_cuda_reserve(cuda, tally_bytes))
         return cuda->backend.shared->status;
-    lna_select_arguments arguments = {
-        selection->values, selection->places, selection->out, cuda->scratch,
-        selection->length, selection->count,  queries};
-    if (parts <= 1) {
-        bool by_threads = selection->length <= LNA_SHORT_RUN;
-        int64_t blocks = by_threads ? lna_divide_up(queries, LNA_THREADS) : queries;
-        return lna_cuda_launch(cuda, kernel, lna_least(blocks, cuda->resident_blocks), 1,
+    lna_select_arguments arguments = {lna_make_key_code(digits, true, true, false),
+                                      selection->values,
+                                      selection->places,
+                                      selection->out,
+                                      cuda->scratch,
+                                      selection->length,
+                                      selection->count,
+                                      queries};
+    if (parts <= 1)
+        return lna_cuda_launch(cuda, kernel, lna_least(queries, cuda->resident_blocks), 1,
                                &arguments, 0);
-    }
     lna_status status = lna_cuda_clear(cuda, cuda->scratch, tally_bytes);
     for (int pass = 0; !status && pass <= digits; pass++)
         status = lna_cuda_launch(cuda, kernel, queries, parts, &arguments, pass);
     return status;
+}
+
+lna_status lna_cuda_search(lna_cuda *cuda, const lna_search *search) {
+    static const lna_fixed_kernel kernels[LNA_DTYPE_END] = {
+        [LNA_S32] = LNA_KERNEL_SEARCH_S32, [LNA_U32] = LNA_KERNEL_SEARCH_U32,
+        [LNA_S64] = LNA_KERNEL_SEARCH_S64, [LNA_U64] = LNA_KERNEL_SEARCH_U64,
+        [LNA_F32] = LNA_KERNEL_SEARCH_F32, [LNA_F64] = LNA_KERNEL_SEARCH_F64};
+    CUfunction kernel;
+    if (lna_cuda_fixed_kernel(cuda, kernels[search->dtype], &kernel))
+        return cuda->backend.shared->status;
+    lna_search_arguments arguments = {search->sorted, search->values, search->out, search->length,
+                                      search->count};
+    return lna_cuda_launch(cuda, kernel, lna_blocks_for(cuda, search->count), 1, &arguments,
+                           search->right);
 }

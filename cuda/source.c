@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "expr/ops.h"
-#include "expr/prelude.h"
+#include "expr/prelude_order.h"
 #include "kernels/arguments.h"
 #include "statements.h"
 #include "variant.h"

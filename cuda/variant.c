@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "expr/ops.h"
-#include "expr/prelude.h"
+#include "expr/prelude_order.h"
 #include "kernels/arguments.h"
 #include "statements.h"
 

@@ -12,6 +12,7 @@
     X(lifetime)                                                                                    \
     X(linear)                                                                                      \
     X(make)                                                                                        \
+    X(order)                                                                                       \
     X(reduce)                                                                                      \
     X(shape)
 

@@ -4,8 +4,8 @@
 
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 
-build_packages=(gcc libc6-dev cmake ninja-build pkg-config lua5.4 liblua5.4-dev libreadline-dev
-    libopenblas-dev liblapacke-dev libcsv-dev)
+build_packages=(gcc g++ libc6-dev cmake ninja-build pkg-config lua5.4 liblua5.4-dev libreadline-dev
+    libopenblas-dev liblapacke-dev libcsv-dev libhwy-dev)
 
 say() {
     echo "lunarray: $*" >&2
@@ -66,7 +66,7 @@ build() {
 
 # build_with_tests FOLDER [CMAKE OPTION...]
 build_with_tests() {
-    install_packages "${build_packages[@]}" g++ lua-busted locales
+    install_packages "${build_packages[@]}" lua-busted locales
     configure "$@" -DLUNARRAY_TESTS=ON
     build "$1"
 }

@@ -9,6 +9,7 @@ target_link_libraries(lunarray PRIVATE lunarray_tables Threads::Threads ${CMAKE_
 target_include_directories(lunarray PUBLIC .)
 target_link_options(lunarray PRIVATE -Wl,-Bsymbolic-functions)
 add_subdirectory(io)
+add_subdirectory(cpu/vqsort)
 
 # OpenBLAS is loaded on first use, so only its headers are needed here.
 pkg_check_modules(OPENBLAS REQUIRED openblas)

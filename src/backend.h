@@ -9,6 +9,7 @@
 
 #include <stdatomic.h>
 
+#include "backend_order.h"
 #include "expr/program.h"
 
 /* The part of a context that back ends see. */
@@ -42,16 +43,6 @@ typedef struct {
     lna_matrices a, b, c;
 } lna_gemm;
 
-/* For each of `runs` dense runs of `length` values, the values that would stand at its `count`
- * places if it were sorted, NaN last. */
-typedef struct {
-    lna_dtype dtype; /* f32 or f64 */
-    int64_t length, runs, count;
-    void *values;          /* scratch: may be left in any order */
-    const int64_t *places; /* count x runs, from 0, in device memory */
-    void *out;             /* count x runs */
-} lna_selection;
-
 typedef struct lna_factoring lna_factoring; /* factor.h */
 
 typedef struct lna_backend lna_backend;
@@ -74,6 +65,9 @@ struct lna_backend {
     /* Writes the positions, from 1, of the `count` ones among `length` dense b8 values. */
     lna_status (*find)(lna_backend *self, const uint8_t *mask, int64_t length, int64_t *positions,
                        int64_t count);
+    lna_status (*sort)(lna_backend *self, const lna_sorting *sorting);
+    lna_status (*search)(lna_backend *self, const lna_search *search);
+    lna_status (*scan)(lna_backend *self, const lna_scan *scan);
     lna_status (*select)(lna_backend *self, const lna_selection *selection);
 };
 

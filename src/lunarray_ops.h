@@ -86,6 +86,7 @@ LNA_MATH(ATAN2, atan2, 2, 16, NO)
 LNA_MATH(HYPOT, hypot, 2, 8, NO)
 LNA_MATH(ERF, erf, 1, 10, NO)
 LNA_MATH(ERFC, erfc, 1, 16, NO)
+LNA_OP(LGAMMA, "lgamma", 1, FLOAT, SAME, 100, NULL, NO, NO, NO, IS(F(lna_lgamma)(a)), NO)
 
 /* Conversions. f16 is storage only: its bits go to and from f32, and all else happens there. */
 LNA_OP(COPY, "copy", 1, INTERNAL, SAME, 0, NULL, IS(a), IS(a), IS(a), IS(a), IS(a))

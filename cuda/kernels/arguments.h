@@ -1,4 +1,4 @@
-/* What the host and the kernels agree on. Include the prelude first. */
+/* What the host and the kernels agree on. Include prelude_order.h first. */
 #ifndef LNA_CUDA_ARGUMENTS_H
 #define LNA_CUDA_ARGUMENTS_H
 
@@ -7,7 +7,10 @@ enum {
     LNA_THREADS = 256,          /* in every block */
     LNA_PARAMETER_BYTES = 4080, /* with the pass, within the 4 KB that every driver takes */
     LNA_FOLD_BYTES = 32,        /* the most state that one reducing output has */
-    LNA_SHORT_RUN = 32          /* `select` gives a run this short to one thread */
+    LNA_SORT_TILE = 2048,       /* elements that a block sorts in shared memory */
+    LNA_MERGE_SHARE = 8,        /* elements that a thread merges */
+    LNA_SCAN_CHUNK = 32,        /* elements that a thread scans */
+    LNA_TOTAL_BYTES = 24        /* the most that a scan's running total takes */
 };
 
 /* Scatters and `find` go over their input once before they write. */
@@ -37,11 +40,41 @@ typedef struct {
 } lna_find_arguments;
 
 typedef struct {
+    lna_key_code code;
     const void *values;
     const lna_s64 *places;
     void *out;
     lna_u64 *tallies; /* of each query, digit and value of that digit, when blocks share a run */
     lna_s64 length, count, queries;
 } lna_select_arguments;
+
+enum { LNA_SORT_TILES, LNA_SORT_MERGE, LNA_SORT_FINISH };
+
+/* Each pass reads the first of the keys and indices, or the values, and writes the second. */
+typedef struct {
+    lna_key_code code;
+    const void *values;
+    void *out;
+    void *keys[2];
+    lna_u32 *indices[2]; /* unless `ranked` is zero */
+    lna_s64 length, runs, ranked;
+    lna_s64 width; /* of the stretches that are sorted: after the tiles, and before a merge */
+} lna_sort_arguments;
+
+typedef struct {
+    const void *sorted, *values;
+    lna_s64 *out;
+    lna_s64 length, count;
+} lna_search_arguments;
+
+/* A scan's pass has these flags. */
+enum { LNA_SCAN_TOTALS = 1, LNA_SCAN_OF_TOTALS = 2 };
+
+typedef struct {
+    const void *values;
+    void *out;
+    void *totals; /* width x chunks x batches; NULL if a line is one chunk */
+    lna_s64 width, length, chunks, batches;
+} lna_scan_arguments;
 
 #endif

@@ -2,11 +2,15 @@
 #ifndef LNA_COMMON_CUH
 #define LNA_COMMON_CUH
 
-#include "prelude.h"
+#include "prelude_order.h"
 
 #include "arguments.h"
 
 #define LNA_KERNEL extern "C" __global__ void __launch_bounds__(LNA_THREADS) lna_main
+/* Shares the numbers from 0 to before `count` among the grid's threads. */
+#define LNA_EACH(at, count)                                                                        \
+    for (lna_s64 at = (lna_s64)blockIdx.x * LNA_THREADS + threadIdx.x; at < (count);               \
+         at += (lna_s64)gridDim.x * LNA_THREADS)
 #define LNA_ALL_LANES 0xffffffffU
 
 /* Aligned so that it moves in one access. */

@@ -1,44 +1,20 @@
 /* Radix selection. Floats become unsigned keys in sorted order, and each query finds its key a byte
- * at a time, from a tally of that byte among the keys that match so far. search.c first defines
- * KEY, as wide as the floats. */
-#include "common.cuh"
+ * at a time, from a tally of that byte among the keys that match so far. */
+#include "keys.cuh"
 
-typedef KEY lna_key;
 constexpr int DIGITS = sizeof(lna_key), BITS = 8 * DIGITS;
-constexpr lna_key SIGN = (lna_key)1 << (BITS - 1);
-constexpr lna_key INFINITE = (lna_key)(BITS == 32 ? 0x7f800000 : 0x7ff0000000000000);
 static_assert(LNA_THREADS == 256, "a thread stands for each value of a byte");
 
-/* Every NaN has the greatest key. */
-LNA_INLINE lna_key lna_to_key(lna_key bits) {
-    return (bits & ~SIGN) > INFINITE ? ~(lna_key)0 : bits & SIGN ? ~bits : bits | SIGN;
-}
-
-LNA_INLINE lna_key lna_from_key(lna_key key) {
-    return key & SIGN ? key ^ SIGN : ~key;
-}
-
 struct lna_query {
+    lna_key_code code;
     const lna_key *run;
     lna_u64 place; /* among the keys that match */
     lna_key found; /* the digits so far, with zeros after */
 };
 
 LNA_INLINE lna_query lna_start(const lna_select_arguments &a, lna_s64 query) {
-    return {(const lna_key *)a.values + query / a.count * a.length, (lna_u64)a.places[query], 0};
-}
-
-/* The greatest key that has no more than `place` keys below it. */
-LNA_INLINE lna_key lna_select_short(const lna_query &query, int length) {
-    lna_key best = 0;
-    for (int i = 0; i < length; i++) {
-        lna_key key = lna_to_key(query.run[i]);
-        lna_u32 below = 0;
-        for (int other = 0; other < length; other++)
-            below += lna_to_key(query.run[other]) < key;
-        best = below <= query.place && key > best ? key : best;
-    }
-    return best;
+    return {a.code, (const lna_key *)a.values + query / a.count * a.length,
+            (lna_u64)a.places[query], 0};
 }
 
 /* How many matching keys in this block's part of the run have this thread's number as `digit`. */
@@ -51,7 +27,7 @@ LNA_INLINE lna_u32 lna_tally(const lna_query &query, lna_s64 length, int digit) 
     lna_u32 value = 0, streak = 0;
     for (lna_s64 at = blockIdx.y * LNA_THREADS + threadIdx.x; at < length;
          at += gridDim.y * LNA_THREADS) {
-        lna_key rest = (lna_to_key(query.run[at]) ^ query.found) >> shift;
+        lna_key rest = (lna_to_key(query.code, query.run[at]) ^ query.found) >> shift;
         if (rest >= LNA_THREADS)
             continue;
         if (rest != value && streak) {
@@ -96,7 +72,7 @@ LNA_INLINE void lna_select_shared(const lna_select_arguments &a, int pass) {
         if (lna_u64 tally = lna_tally(query, a.length, pass))
             atomicAdd(&tallies[pass * LNA_THREADS], tally);
     } else if (blockIdx.y == 0 && threadIdx.x == 0) {
-        ((lna_key *)a.out)[blockIdx.x] = lna_from_key(query.found);
+        ((lna_key *)a.out)[blockIdx.x] = lna_from_key(a.code, query.found);
     }
 }
 
@@ -104,17 +80,13 @@ LNA_KERNEL(const lna_select_arguments a, int pass) {
     lna_key *out = (lna_key *)a.out;
     if (gridDim.y > 1) {
         lna_select_shared(a, pass);
-    } else if (a.length <= LNA_SHORT_RUN) {
-        for (lna_s64 at = blockIdx.x * LNA_THREADS + threadIdx.x; at < a.queries;
-             at += gridDim.x * LNA_THREADS)
-            out[at] = lna_from_key(lna_select_short(lna_start(a, at), (int)a.length));
     } else {
         for (lna_s64 at = blockIdx.x; at < a.queries; at += gridDim.x) {
             lna_query query = lna_start(a, at);
             for (int digit = 0; digit < DIGITS; digit++)
                 lna_narrow(query, lna_tally(query, a.length, digit), digit);
             if (threadIdx.x == 0)
-                out[at] = lna_from_key(query.found);
+                out[at] = lna_from_key(a.code, query.found);
         }
     }
 }

@@ -6,6 +6,7 @@
 
 #include "core/process.h"
 #include "cpu/cpu.h"
+#include "cpu/order.h"
 
 enum {
     HUGE_PAGE = 2 << 20,
@@ -179,6 +180,9 @@ lna_status lna_cpu_open(lna_shared *shared, lna_backend **backend) {
                                  .run = run,
                                  .gemm = lna_cpu_gemm,
                                  .factor = lna_cpu_factor,
+                                 .sort = lna_cpu_sort,
+                                 .search = lna_cpu_search,
+                                 .scan = lna_cpu_scan,
                                  .find = lna_cpu_find,
                                  .select = lna_cpu_select};
     *backend = &cpu->backend;

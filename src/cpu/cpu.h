@@ -130,6 +130,5 @@ lna_status lna_cpu_gemm(lna_backend *self, const lna_gemm *gemm);
 lna_status lna_cpu_factor(lna_backend *self, lna_factoring *factoring);
 lna_status lna_cpu_find(lna_backend *self, const uint8_t *mask, int64_t length, int64_t *positions,
                         int64_t count);
-lna_status lna_cpu_select(lna_backend *self, const lna_selection *selection);
 
 #endif

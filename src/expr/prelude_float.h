@@ -11,6 +11,16 @@ LNA_INLINE P F(lna_nan_or)(P x, P otherwise) {
     return x != x ? x : otherwise;
 }
 
+/* The C library's lgamma writes a global, which threads would race for. */
+LNA_INLINE P F(lna_lgamma)(P a) {
+#ifdef __CUDACC_RTC__
+    return F(lgamma)(a);
+#else
+    int sign;
+    return sizeof(P) == sizeof(float) ? (P)lgammaf_r((float)a, &sign) : (P)lgamma_r(a, &sign);
+#endif
+}
+
 LNA_INLINE T C(make)(P re, P im) {
     T z = {re, im};
     return z;

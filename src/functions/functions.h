@@ -41,6 +41,8 @@ lna_status lna_check_along(lna_context *ctx, const lna_array *a, lna_along along
 lna_axes lna_keeping(const lna_array *a, lna_axes axes);
 lna_array *lna_reduce_axes(lna_context *ctx, lna_reduction reduction, const lna_array *a,
                            const lna_axes *axes);
+/* The dtype of a sum or a product. */
+lna_dtype lna_sum_dtype(lna_dtype dtype);
 /* How many elements count towards each result: all, or those that are not NaN. */
 lna_value lna_valid_count(lna_context *ctx, const lna_array *a, const lna_axes *axes);
 

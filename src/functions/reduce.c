@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "expr/graph.h"
-#include "functions/functions.h"
+#include "functions/order.h"
 
 const char *lna_reduction_name(lna_reduction reduction) {
     static const char *const names[LNA_REDUCTION_END] = {
@@ -75,7 +75,7 @@ static lna_array *total(lna_context *ctx, const lna_array *a, lna_dtype dtype, l
     return lna_finish(ctx, fold(ctx, a, dtype, LNA_OUTPUT_REDUCE, op, axes));
 }
 
-static lna_dtype sum_dtype(lna_dtype dtype) {
+lna_dtype lna_sum_dtype(lna_dtype dtype) {
     if (lna_is_floating(dtype))
         return lna_working(dtype);
     return lna_kind_of(dtype) == LNA_KIND_UNSIGNED ? LNA_U64 : LNA_S64;
@@ -123,9 +123,8 @@ static lna_array *extreme(lna_context *ctx, const lna_array *a, lna_action actio
 
 static lna_array *ordered(lna_context *ctx, lna_reduction reduction, const lna_array *a,
                           const lna_axes *axes) {
-    if (lna_kind_of(a->dtype) == LNA_KIND_COMPLEX)
-        return LNA_FAIL_NULL(ctx, LNA_INVALID, "%s values have no order; take :abs() or :real()",
-                             lna_dtypes[a->dtype].name);
+    if (lna_check_ordered(ctx, a))
+        return NULL;
     if (reduction == LNA_MEDIAN)
         return lna_median_of(ctx, a, axes);
     if (axes->length == 0 && lna_product(axes->shape.rank, axes->shape.dims))
@@ -144,8 +143,8 @@ lna_array *lna_reduce_axes(lna_context *ctx, lna_reduction reduction, const lna_
     switch (reduction) {
     case LNA_SUM:
         return a->dtype == LNA_B8 ? count_true(ctx, a, axes)
-                                  : total(ctx, a, sum_dtype(a->dtype), LNA_ADD, 0, axes);
-    case LNA_PROD: return total(ctx, a, sum_dtype(a->dtype), LNA_MUL, 1, axes);
+                                  : total(ctx, a, lna_sum_dtype(a->dtype), LNA_ADD, 0, axes);
+    case LNA_PROD: return total(ctx, a, lna_sum_dtype(a->dtype), LNA_MUL, 1, axes);
     case LNA_ANY: return total(ctx, a, LNA_B8, LNA_MAXIMUM, 0, axes);
     case LNA_ALL: return total(ctx, a, LNA_B8, LNA_MINIMUM, 1, axes);
     case LNA_COUNT: return count_true(ctx, a, axes);

@@ -1,0 +1,30 @@
+/* Launching a scan: total each chunk, scan those totals in the same way, then scan each chunk. */
+#include "device.h"
+
+static int64_t scratch_bytes(int64_t lines, int64_t length) {
+    int64_t chunks = lna_divide_up(length, LNA_SCAN_CHUNK);
+    return chunks == 1 ? 0 : lines * chunks * LNA_TOTAL_BYTES + scratch_bytes(lines, chunks);
+}
+
+static lna_status scan_level(lna_cuda *cuda, CUfunction kernel, lna_scan_arguments a, int level,
+                             char *scratch) {
+    a.chunks = lna_divide_up(a.length, LNA_SCAN_CHUNK);
+    a.totals = a.chunks > 1 ? scratch : NULL;
+    int64_t items = a.width * a.chunks * a.batches, blocks = lna_blocks_for(cuda, items);
+    lna_scan_arguments above = {scratch, scratch, NULL, a.width, a.chunks, 0, a.batches};
+    if (a.totals &&
+        (lna_cuda_launch(cuda, kernel, blocks, 1, &a, level | LNA_SCAN_TOTALS) ||
+         scan_level(cuda, kernel, above, LNA_SCAN_OF_TOTALS, scratch + items * LNA_TOTAL_BYTES)))
+        return cuda->backend.shared->status;
+    return lna_cuda_launch(cuda, kernel, blocks, 1, &a, level);
+}
+
+lna_status lna_cuda_scan(lna_cuda *cuda, const lna_scan *scan) {
+    CUfunction kernel;
+    if (lna_cuda_fixed_kernel(cuda, LNA_KERNEL_SCAN + scan->kind, &kernel) ||
+        lna_cuda_reserve(cuda, (size_t)scratch_bytes(scan->width * scan->batches, scan->length)))
+        return cuda->backend.shared->status;
+    lna_scan_arguments arguments = {scan->values, scan->out, NULL,         scan->width,
+                                    scan->length, 0,         scan->batches};
+    return scan_level(cuda, kernel, arguments, 0, cuda->scratch);
+}

@@ -1,0 +1,86 @@
+/* Sorting and selecting: threads take whole runs, or share each long one. */
+#include <stdlib.h>
+
+#include "cpu/words.h"
+
+enum { TASK_ELEMENTS = 1 << 13, GROUP = 16 };
+
+typedef struct {
+    const lna_sorting *sorting;
+    int64_t kept;  /* results for each run */
+    int64_t grain; /* runs in a task */
+    int64_t group; /* runs that are sorted together */
+    char *scratch; /* a group's words for each thread, unless all of them are kept */
+} sorting_runs;
+
+static void sort_group(const sorting_runs *job, lna_run *runs, int thread, int64_t first,
+                       int64_t count) {
+    const lna_sorting *sorting = job->sorting;
+    int64_t length = sorting->length, size = runs->word_size, bytes = length * size;
+    char *out = (char *)sorting->out + first * job->kept * size;
+    char *words = job->scratch ? job->scratch + thread * job->group * bytes : out;
+    /* Without indices, the words of several runs are made and finished as one. */
+    int64_t pieces = sorting->ranked ? count : 1, piece = length * count / pieces;
+    for (int64_t i = 0; i < pieces; i++) {
+        lna_run_start(&runs[i], (const char *)sorting->values + (first + i) * length * runs->size);
+        lna_make_words(&runs[i], 0, piece, words + i * bytes);
+    }
+    if (count > 1)
+        lna_sort_short_runs(runs, words, count);
+    else
+        lna_sort_words(runs, words, length);
+    for (int64_t i = 0; i < pieces; i++) {
+        lna_finish_words(&runs[i], words + i * bytes, piece);
+        if (job->scratch)
+            memcpy(out + i * job->kept * size, words + i * bytes, (size_t)(job->kept * size));
+    }
+}
+
+static void sort_runs(void *argument, int thread, int64_t task) {
+    const sorting_runs *job = argument;
+    int64_t end = lna_least((task + 1) * job->grain, job->sorting->runs);
+    lna_run runs[GROUP] = {lna_run_of(job->sorting)};
+    for (int i = 1; i < job->group; i++)
+        runs[i] = runs[0];
+    for (int64_t first = task * job->grain; first < end; first += job->group)
+        sort_group(job, runs, thread, first, lna_least(job->group, end - first));
+}
+
+static lna_status sort_long_runs(lna_backend *self, const lna_sorting *sorting, int64_t kept,
+                                 const int64_t *places) {
+    lna_run run = lna_run_of(sorting);
+    for (int64_t i = 0; i < sorting->runs; i++) {
+        lna_run_start(&run, (const char *)sorting->values + i * run.length * run.size);
+        LNA_TRY(lna_sort_long_run(self, &run, kept, places ? places + i * kept : NULL,
+                                  (char *)sorting->out + i * kept * run.word_size));
+    }
+    return LNA_OK;
+}
+
+lna_status lna_cpu_sort(lna_backend *self, const lna_sorting *sorting) {
+    int64_t length = sorting->length, kept = sorting->ranked ? sorting->ranked : length;
+    int threads = self->shared->config.threads;
+    LNA_TRY(lna_prepare_sort(self->shared, length));
+    if (length >= LNA_LONG_RUN && (kept < length || 2 * sorting->runs <= threads))
+        return sort_long_runs(self, sorting, kept, NULL);
+    int64_t group = length <= LNA_SHORT_RUN ? GROUP : 1;
+    sorting_runs job = {sorting, kept, lna_parts(TASK_ELEMENTS, group * length) * group, group,
+                        NULL};
+    int64_t tasks = lna_parts(sorting->runs, job.grain);
+    size_t scratch_bytes = (size_t)(lna_least(threads, tasks) * group * length) * sizeof(uint64_t);
+    if (kept < length && !(job.scratch = malloc(scratch_bytes)))
+        return lna_report(self->shared, LNA_NO_MEMORY, "out of memory");
+    lna_status status = lna_cpu_share(self, tasks, sort_runs, &job);
+    free(job.scratch);
+    return status;
+}
+
+lna_status lna_cpu_select(lna_backend *self, const lna_selection *selection) {
+    lna_sorting sorting = {.dtype = selection->dtype,
+                           .length = selection->length,
+                           .runs = selection->runs,
+                           .values = selection->values,
+                           .out = selection->out};
+    LNA_TRY(lna_prepare_sort(self->shared, sorting.length));
+    return sort_long_runs(self, &sorting, selection->count, selection->places);
+}

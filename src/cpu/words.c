@@ -1,0 +1,132 @@
+/* Making, sorting and finishing the words of a run. */
+#include "cpu/words.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+
+enum { LANES = 16, FEW_WORDS = 32 };
+
+static inline int bit_length(uint64_t number) {
+    return number ? 64 - __builtin_clzll(number) : 0;
+}
+
+#define W uint32_t
+#define OWN(name) name##_4
+#include "cpu/words_sized.h"
+
+#define W uint64_t
+#define OWN(name) name##_8
+#include "cpu/words_sized.h"
+
+#define BY_SIZE(size, name, ...) ((size) == 4 ? name##_4(__VA_ARGS__) : name##_8(__VA_ARGS__))
+
+static void (*vqsort)(void *words, int64_t count, int size);
+static char failure[300];
+
+static void load(void) {
+    void *module = lna_load_module("lunarray_vqsort.so");
+    if (!module || !(*(void **)&vqsort = dlsym(module, "lna_vqsort")))
+        snprintf(failure, sizeof failure, "%s", dlerror());
+}
+
+lna_status lna_prepare_sort(lna_shared *shared, int64_t length) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (length <= FEW_WORDS)
+        return LNA_OK;
+    pthread_once(&once, load);
+    return vqsort ? LNA_OK
+                  : lna_report(shared, LNA_DEVICE_ERROR, "Highway did not load: %s", failure);
+}
+
+lna_run lna_run_of(const lna_sorting *sorting) {
+    lna_kind kind = lna_kind_of(sorting->dtype);
+    int size = lna_dtypes[sorting->dtype].size;
+    return (lna_run){.length = sorting->length,
+                     .code = lna_make_key_code(size, kind != LNA_KIND_UNSIGNED,
+                                               kind == LNA_KIND_REAL, sorting->descending),
+                     .size = size,
+                     .word_size = sorting->ranked ? 8 : size,
+                     .index_bits = sorting->ranked ? bit_length((uint64_t)sorting->length) : 0};
+}
+
+void lna_run_start(lna_run *run, const char *values) {
+    run->values = values;
+    if (run->index_bits && 8 * run->size + run->index_bits > 64) {
+        int bits = bit_length(BY_SIZE(run->size, key_range, run));
+        run->dropped = (int)lna_most(bits + run->index_bits - 64, 0);
+    }
+}
+
+void lna_make_words(const lna_run *run, int64_t start, int64_t n, void *words) {
+    const void *values = run->values + start * run->size;
+    if (run->index_bits)
+        BY_SIZE(run->size, pack, run, start, n, words);
+    else
+        BY_SIZE(run->size, to_keys, run->code, values, n, words);
+}
+
+void lna_sort_words(const lna_run *run, void *words, int64_t n) {
+    if (n <= FEW_WORDS)
+        BY_SIZE(run->word_size, insertion_sort, words, n);
+    else
+        vqsort(words, n, run->word_size);
+}
+
+void lna_sort_short_runs(const lna_run *run, void *words, int64_t count) {
+    int64_t bytes = run->length * run->word_size, done = 0;
+    for (; done + LANES <= count; done += LANES) {
+        void *first = (char *)words + done * bytes;
+        BY_SIZE(run->word_size, network_sort, first, (int)run->length);
+    }
+    for (; done < count; done++)
+        lna_sort_words(run, (char *)words + done * bytes, run->length);
+}
+
+static uint64_t key_at(const lna_run *run, uint64_t index) {
+    const void *values = run->values;
+    return run->size == 4 ? lna_tie_key_4(run->code, ((const uint32_t *)values)[index])
+                          : lna_tie_key_8(run->code, ((const uint64_t *)values)[index]);
+}
+
+static void break_ties(const lna_run *run, uint64_t *words, int64_t n, int dropped);
+
+/* Sorts words whose keys agree but for their last `dropped` bits, by as many more as fit. */
+static void sort_tied(const lna_run *run, uint64_t *words, int64_t n, int dropped) {
+    int bits = run->index_bits, left = (int)lna_most(dropped + bits - 64, 0);
+    bool rising = true;
+    for (int64_t i = 0; i < n; i++) {
+        uint64_t index = words[i] & ((1ULL << bits) - 1);
+        uint64_t rest = (key_at(run, index) - run->low) & ((1ULL << dropped) - 1);
+        words[i] = rest >> left << bits | index;
+        rising &= i == 0 || words[i - 1] < words[i];
+    }
+    if (!rising)
+        lna_sort_words(run, words, n);
+    break_ties(run, words, n, left);
+}
+
+static void break_ties(const lna_run *run, uint64_t *words, int64_t n, int dropped) {
+    uint64_t apart = 1ULL << run->index_bits;
+    for (int64_t end = 1; dropped && end < n; end++) {
+        int64_t first = end - 1;
+        while (end < n && (words[first] ^ words[end]) < apart)
+            end++;
+        if (end - first > 1)
+            sort_tied(run, words + first, end - first, dropped);
+    }
+}
+
+LNA_VECTORISED static void unpack(uint64_t *words, int64_t n, uint64_t index_mask) {
+    for (int64_t i = 0; i < n; i++)
+        words[i] = (words[i] & index_mask) + 1;
+}
+
+void lna_finish_words(const lna_run *run, void *words, int64_t n) {
+    if (run->index_bits) {
+        break_ties(run, words, n, run->dropped);
+        unpack(words, n, (1ULL << run->index_bits) - 1);
+    } else {
+        BY_SIZE(run->size, from_keys, run->code, words, n);
+    }
+}

@@ -1,0 +1,287 @@
+/* Placing elements among bins: counting them, and interpolating there. */
+#include <float.h>
+#include <math.h>
+
+#include "expr/graph.h"
+#include "functions/order.h"
+
+/* Adds each weight, or 1, to one of `length` bins, by s64 distances that are known to be in range.
+ */
+static lna_array *tally(lna_context *ctx, const lna_array *distances, const lna_array *weights,
+                        int64_t length) {
+    if (!distances)
+        return NULL;
+    if (weights && !lna_same_dims(&weights->layout, &distances->layout))
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "weights of shape %s do not match shape %s",
+                             LNA_SHAPE_TEXT(weights->layout), LNA_SHAPE_TEXT(distances->layout));
+    lna_dtype dtype = weights ? lna_sum_dtype(weights->dtype) : LNA_S64;
+    lna_options options = {lna_is_floating(dtype) ? lna_promote(dtype, LNA_F64) : dtype,
+                           LNA_ORDER_F, distances->storage->device};
+    lna_array *sums = lna_zeros(ctx, 1, &length, options);
+    if (sums && distances->elements) {
+        lna_plan plan;
+        lna_layout *layout = lna_plan_init(&plan, &distances->layout);
+        layout->offset = 0;
+        for (int d = 0; d < layout->rank; d++)
+            layout->strides[d] = 0;
+        lna_value value = weights ? lna_of(lna_as(ctx, weights, options.dtype)) : lna_int(1);
+        lna_target target = {.layout = layout,
+                             .action = LNA_OUTPUT_SCATTER_ADD,
+                             .value = lna_node_for_write(ctx, sums, layout, value),
+                             .offsets = lna_node_of(ctx, distances, options.device),
+                             .reach = &sums->layout};
+        if (!target.offsets)
+            lna_node_release(ctx, target.value);
+        if (!target.offsets || lna_write(ctx, sums, target))
+            return NULL;
+    }
+    return dtype == options.dtype ? sums : lna_copy(ctx, sums, (lna_options){.dtype = dtype});
+}
+
+/* The least element of `lows` and the greatest of `highs`, found in one pass. */
+static lna_status extremes(lna_context *ctx, const lna_array *lows, const lna_array *highs,
+                           double range[2]) {
+    const lna_array *found[] = {lna_reduce(ctx, LNA_MIN, lows, (lna_along){0}),
+                                lna_reduce(ctx, LNA_MAX, highs, (lna_along){0})};
+    LNA_TRY(lna_eval(ctx, 2, found));
+    for (int i = 0; i < 2; i++) {
+        lna_value number;
+        LNA_TRY(lna_item(ctx, lna_as(ctx, found[i], LNA_F64), &number));
+        range[i] = number.as.real;
+    }
+    return LNA_OK;
+}
+
+static lna_status holds_for_all(lna_context *ctx, const lna_array *mask, const char *otherwise) {
+    lna_value all;
+    LNA_TRY(lna_item(ctx, lna_reduce(ctx, LNA_ALL, mask, (lna_along){0}), &all));
+    return all.as.integer ? LNA_OK : LNA_FAIL(ctx, LNA_INVALID, "%s", otherwise);
+}
+
+static lna_array *bincount(lna_context *ctx, const lna_array *a, const lna_array *weights,
+                           int64_t length) {
+    double range[2] = {1, 0};
+    if (lna_check_ordered(ctx, a) || (a->elements && extremes(ctx, a, a, range)))
+        return NULL;
+    if (length < 0)
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "the length must be zero or more, not %lld",
+                             (long long)length);
+    if (!(range[0] >= 1))
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "there is no bin %g (bins count from 1)", range[0]);
+    if (range[1] > 0x1p53)
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "%g bins are too many", range[1]);
+    if (lna_is_floating(a->dtype) &&
+        holds_for_all(ctx, lna_pair(ctx, LNA_EQ, a, lna_unary(ctx, LNA_FLOOR, a)),
+                      "an element is not a whole number; la.histogram counts those"))
+        return NULL;
+    lna_array *distances = lna_with(ctx, LNA_SUB, lna_as(ctx, a, LNA_S64), lna_int(1));
+    return tally(ctx, distances, weights, lna_most(length, (int64_t)range[1]));
+}
+
+lna_array *lna_bincount(lna_context *ctx, const lna_array *a, const lna_array *weights,
+                        int64_t length) {
+    lna_scope scope = lna_scope_begin(ctx);
+    return lna_scope_end(ctx, scope, bincount(ctx, a, weights, length));
+}
+
+/* A real vector of at least `least` elements, which never falls and has no NaN. */
+static lna_array *as_rising(lna_context *ctx, const lna_array *a, int least, const char *name,
+                            const char *otherwise) {
+    lna_array *vector = lna_as_vector(ctx, a, name);
+    if (lna_check_ordered(ctx, vector))
+        return NULL;
+    if (vector->elements < least)
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "%s must number at least %d", name, least);
+    int64_t pairs = lna_most(vector->elements - 1, 1);
+    lna_array *rises = lna_pair(ctx, LNA_LE, lna_vector_part(ctx, vector, 1, pairs),
+                                lna_vector_part(ctx, vector, -pairs, -1));
+    return holds_for_all(ctx, rises, otherwise) ? NULL : vector;
+}
+
+typedef struct {
+    double low, high, step;
+    int64_t count;
+    lna_dtype dtype; /* of the edges, and of the elements when they meet */
+} equal_bins;
+
+static lna_status finite_range(lna_context *ctx, const lna_array *a, double range[2]) {
+    LNA_TRY(extremes(ctx, a, a, range));
+    if (isfinite(range[0]) && isfinite(range[1]))
+        return LNA_OK;
+    lna_array *finite = lna_unary(ctx, LNA_ISFINITE, a);
+    LNA_TRY(extremes(ctx, lna_where(ctx, finite, lna_of(a), lna_real(INFINITY)),
+                     lna_where(ctx, finite, lna_of(a), lna_real(-INFINITY)), range));
+    if (range[0] > range[1])
+        range[0] = 0, range[1] = 1;
+    return LNA_OK;
+}
+
+/* Whether rounding moves each edge by much less than a bin. */
+static bool are_distinct(const equal_bins *bins) {
+    double size = fmax(fabs(bins->low), fabs(bins->high));
+    return bins->dtype == LNA_F32
+               ? bins->step > 8 * FLT_EPSILON * size && bins->step > FLT_MIN && size < FLT_MAX / 4
+               : bins->step > 8 * DBL_EPSILON * size && bins->step > DBL_MIN;
+}
+
+static lna_status choose_bins(lna_context *ctx, const lna_array *a, lna_bins asked,
+                              equal_bins *bins) {
+    double range[2] = {0, 1};
+    if (asked.count < 1 || asked.count > INT32_MAX)
+        return LNA_FAIL(ctx, LNA_INVALID, "the number of bins must be from 1 to 2^31 - 1, not %lld",
+                        (long long)asked.count);
+    if (!asked.range && a->elements)
+        LNA_TRY(finite_range(ctx, a, range));
+    const double *ends = asked.range ? asked.range : range;
+    if (!(ends[0] <= ends[1] && isfinite(ends[1] - ends[0])))
+        return LNA_FAIL(ctx, LNA_INVALID, "the range from %g to %g must rise, by a finite amount",
+                        ends[0], ends[1]);
+    double margin = ends[0] == ends[1] ? 0.5 : 0;
+    *bins = (equal_bins){ends[0] - margin, ends[1] + margin, 0, asked.count,
+                         lna_working(a->dtype) == LNA_F32 ? LNA_F32 : LNA_F64};
+    bins->step = (bins->high - bins->low) / (double)bins->count;
+    if (!are_distinct(bins))
+        bins->dtype = LNA_F64;
+    return LNA_OK;
+}
+
+/* The edges that are `steps` (f64) from the first. */
+static lna_array *edges_at(lna_context *ctx, const equal_bins *bins, const lna_array *steps) {
+    lna_array *along = lna_with(ctx, LNA_MUL, steps, lna_real(bins->step));
+    return lna_as(ctx, lna_with(ctx, LNA_ADD, along, lna_real(bins->low)), bins->dtype);
+}
+
+static lna_array *all_edges(lna_context *ctx, const equal_bins *bins, lna_device device) {
+    lna_array *steps = lna_range(ctx, lna_int(0), lna_int(bins->count), lna_int(1),
+                                 (lna_options){LNA_F64, LNA_ORDER_F, device});
+    return lna_where(ctx, lna_with(ctx, LNA_LT, steps, lna_int(bins->count)),
+                     lna_of(edges_at(ctx, bins, steps)), lna_real(bins->high));
+}
+
+/* Arithmetic finds the nearest edge, and a comparison with it settles the side. Gives each
+ * element's bin from 1, or 0 outside them. */
+static lna_array *equal_bin_of(lna_context *ctx, const lna_array *a, const equal_bins *bins) {
+    lna_array *x = lna_as(ctx, a, bins->dtype);
+    lna_array *along = lna_with(ctx, LNA_SUB, lna_as(ctx, x, LNA_F64), lna_real(bins->low));
+    lna_array *nearest =
+        lna_unary(ctx, LNA_ROUND, lna_with(ctx, LNA_MUL, along, lna_real(1 / bins->step)));
+    lna_array *past = lna_pair(ctx, LNA_GE, x, edges_at(ctx, bins, nearest));
+    lna_array *bin =
+        lna_with(ctx, LNA_MINIMUM, lna_pair(ctx, LNA_ADD, nearest, past), lna_int(bins->count));
+    lna_array *inside = lna_pair(ctx, LNA_BAND, lna_with(ctx, LNA_GE, x, lna_real(bins->low)),
+                                 lna_with(ctx, LNA_LE, x, lna_real(bins->high)));
+    return lna_as(ctx, lna_where(ctx, inside, lna_of(bin), lna_int(0)), LNA_S64);
+}
+
+/* The same for any edges. */
+static lna_array *bin_of(lna_context *ctx, const lna_array *a, const lna_array *edges) {
+    lna_array *inner = lna_vector_part(ctx, edges, 1, -2);
+    lna_array *bin =
+        lna_with(ctx, LNA_SUB, lna_searchsorted(ctx, inner, lna_of(a), true), lna_int(1));
+    lna_array *last = lna_reshape(ctx, lna_vector_part(ctx, edges, -1, -1), 0, NULL, LNA_ORDER_F);
+    return lna_where(ctx, lna_pair(ctx, LNA_LE, a, last), lna_of(bin), lna_int(0));
+}
+
+static lna_array *as_density(lna_context *ctx, const lna_array *counts, const lna_array *edges) {
+    lna_array *wide = lna_as(ctx, edges, LNA_F64);
+    lna_array *widths = lna_pair(ctx, LNA_SUB, lna_vector_part(ctx, wide, 2, -1),
+                                 lna_vector_part(ctx, wide, 1, -2));
+    lna_array *total = lna_reduce(ctx, LNA_SUM, counts, (lna_along){0});
+    return lna_pair(ctx, LNA_DIV, counts, lna_pair(ctx, LNA_MUL, widths, total));
+}
+
+static lna_array *histogram(lna_context *ctx, const lna_array *a, lna_bins asked,
+                            lna_array **edges) {
+    equal_bins bins;
+    if (lna_check_ordered(ctx, a))
+        return NULL;
+    if (asked.edges && asked.range)
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "give edges or a range, not both");
+    if (asked.edges)
+        *edges = lna_copy(ctx, as_rising(ctx, asked.edges, 2, "the edges", "the edges must rise"),
+                          (lna_options){0});
+    else if (!choose_bins(ctx, a, asked, &bins))
+        *edges = all_edges(ctx, &bins, a->storage->device);
+    if (!*edges)
+        return NULL;
+    lna_array *bin =
+        !asked.edges && are_distinct(&bins) ? equal_bin_of(ctx, a, &bins) : bin_of(ctx, a, *edges);
+    lna_array *counts =
+        lna_vector_part(ctx, tally(ctx, bin, asked.weights, (*edges)->elements), 2, -1);
+    return asked.density ? as_density(ctx, counts, *edges)
+                         : lna_copy(ctx, counts, (lna_options){0});
+}
+
+lna_array *lna_histogram(lna_context *ctx, const lna_array *a, lna_bins bins, lna_array **edges) {
+    lna_scope scope = lna_scope_begin(ctx);
+    lna_array *used = NULL, *counts = histogram(ctx, a, bins, &used);
+    if (counts)
+        lna_hand_over(used, scope, edges);
+    return lna_scope_end(ctx, scope, counts);
+}
+
+/* Floats keep their precision, and all else computes in f64. */
+static lna_dtype line_dtype(lna_dtype dtype) {
+    return lna_is_floating(dtype) ? lna_working(dtype) : LNA_F64;
+}
+
+/* `xs` and `ys` are vectors of one length, and x has the dtype and device of xs. */
+static lna_array *along_line(lna_context *ctx, const lna_array *x, const lna_array *xs,
+                             const lna_array *ys) {
+    lna_array *after = lna_searchsorted(ctx, lna_vector_part(ctx, xs, 2, -1), lna_of(x), true);
+    lna_array *low = lna_with(ctx, LNA_SUB, after, lna_int(1));
+    lna_array *high = lna_with(ctx, LNA_MINIMUM, after, lna_int(xs->elements - 1));
+    lna_array *x0 = lna_look_up(ctx, xs, low), *x1 = lna_look_up(ctx, xs, high);
+    lna_array *y0 = lna_look_up(ctx, ys, low), *y1 = lna_look_up(ctx, ys, high);
+    lna_array *share =
+        lna_pair(ctx, LNA_DIV, lna_pair(ctx, LNA_SUB, x, x0), lna_pair(ctx, LNA_SUB, x1, x0));
+    lna_array *rise = lna_pair(ctx, LNA_MUL, share, lna_pair(ctx, LNA_SUB, y1, y0));
+    /* On a point, outside them, or level with an infinite y0, the line is y0 itself. */
+    lna_array *level =
+        lna_pair(ctx, LNA_BOR, lna_pair(ctx, LNA_LE, x, x0), lna_pair(ctx, LNA_GE, x, x1));
+    lna_array *from_infinity = lna_pair(ctx, LNA_ADD, y0, lna_pair(ctx, LNA_MUL, share, y1));
+    lna_array *y = lna_where(ctx, lna_unary(ctx, LNA_ISINF, y0), lna_of(from_infinity),
+                             lna_of(lna_pair(ctx, LNA_ADD, y0, rise)));
+    return lna_where(ctx, level, lna_of(y0), lna_of(y));
+}
+
+static lna_array *beyond(lna_context *ctx, lna_array *y, const lna_array *x, lna_op side,
+                         const lna_array *xs, const lna_value *value) {
+    if (!value)
+        return y;
+    lna_array *end =
+        lna_slice(ctx, xs, 1, &(lna_index){LNA_INDEX_AT, side == LNA_LT ? 1 : -1, 0, 0, NULL});
+    return lna_where(ctx, lna_pair(ctx, side, x, end), *value, lna_of(y));
+}
+
+static lna_array *interp(lna_context *ctx, lna_value at, const lna_array *xs, const lna_array *ys,
+                         const lna_value *left, const lna_value *right) {
+    xs = as_rising(ctx, xs, 1, "the known x", "the known x must rise; sort the points first");
+    if (!xs || !(ys = lna_as_vector(ctx, ys, "the known y")))
+        return NULL;
+    if (xs->elements != ys->elements)
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "there are %lld known x but %lld known y",
+                             (long long)xs->elements, (long long)ys->elements);
+    lna_options options = {line_dtype(xs->dtype), LNA_DEFAULT_ORDER, xs->storage->device};
+    const lna_array *x = at.kind == LNA_VALUE_ARRAY
+                             ? at.as.array
+                             : lna_constant(ctx, lna_adopt(at, options.dtype), 0, NULL, options);
+    if (lna_check_ordered(ctx, x))
+        return NULL;
+    options.dtype = line_dtype(lna_promote(x->dtype, xs->dtype));
+    if (options.device == LNA_CPU)
+        options.device = x->storage->device;
+    x = lna_as_dense(ctx, x, options);
+    xs = lna_as_dense(ctx, xs, options);
+    options.dtype = lna_promote(options.dtype, ys->dtype);
+    if (!x || !xs || !(ys = lna_as_dense(ctx, ys, options)))
+        return NULL;
+    lna_array *y = beyond(ctx, along_line(ctx, x, xs, ys), x, LNA_LT, xs, left);
+    return beyond(ctx, y, x, LNA_GT, xs, right);
+}
+
+lna_array *lna_interp(lna_context *ctx, lna_value x, const lna_array *known_x,
+                      const lna_array *known_y, const lna_value *left, const lna_value *right) {
+    lna_scope scope = lna_scope_begin(ctx);
+    return lna_scope_end(ctx, scope, interp(ctx, lna_plain(x), known_x, known_y, left, right));
+}

@@ -1,0 +1,26 @@
+/* What the functions that sort, scan and count share. Each is called inside a scope. */
+#ifndef LNA_FUNCTIONS_ORDER_H
+#define LNA_FUNCTIONS_ORDER_H
+
+#include "functions/functions.h"
+#include "lunarray_order.h"
+
+/* Fails for a complex array. */
+lna_status lna_check_ordered(lna_context *ctx, const lna_array *a);
+/* Fails, calling it `name`, unless `a` has at most one extent other than 1. Else gives it flat. */
+lna_array *lna_as_vector(lna_context *ctx, const lna_array *a, const char *name);
+/* Checks one dimension as a reduction would, and gives its axis, which may lie past the rank. */
+lna_status lna_check_line_dim(lna_context *ctx, const lna_array *a, int64_t dim, int *axis);
+
+/* The elements along `axes` as the columns of a computed, dense matrix of `dtype`. The other axes
+ * are counted through in `order`. */
+lna_array *lna_as_runs(lna_context *ctx, const lna_array *a, uint32_t axes, lna_dtype dtype,
+                       lna_order order);
+/* Elements first to last of a vector. */
+lna_array *lna_vector_part(lna_context *ctx, const lna_array *vector, int64_t first, int64_t last);
+/* lna_take_along the first dimension, for s64 distances from 0 that are known to be in range. */
+lna_array *lna_look_up(lna_context *ctx, const lna_array *a, const lna_array *distances);
+/* Gives a function's second result to its caller, if that asked for it. */
+void lna_hand_over(lna_array *result, lna_scope scope, lna_array **to);
+
+#endif
