@@ -40,7 +40,7 @@ end
 function commands.save()
   local results = {work(table.unpack(inputs))}
   for i, result in ipairs(results) do
-    la.save(("out%d.npy"):format(i), math.type(result) and la.array(result, "f64") or result)
+    la.save(("out%d.npy"):format(i), type(result) == "userdata" and result or la.array(result, "f64"))
   end
   return #results
 end
