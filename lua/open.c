@@ -9,10 +9,12 @@
     X(export)                                                                                      \
     X(index)                                                                                       \
     X(io)                                                                                          \
+    X(layout)                                                                                      \
     X(lifetime)                                                                                    \
     X(linear)                                                                                      \
     X(make)                                                                                        \
     X(order)                                                                                       \
+    X(rearrange)                                                                                   \
     X(reduce)                                                                                      \
     X(shape)
 

@@ -1,5 +1,6 @@
 /* Rearranges, joins and copies arrays. */
 #include "binding.h"
+#include "lunarray_shape.h"
 
 static lna_order order_option(lnl_call *call, int index) {
     lnl_check_options(call, index, LNL_NAMES("order"));
@@ -44,8 +45,10 @@ static int transpose_inplace(lnl_call *call) {
     return lnl_return_self(call, lna_transpose_inplace(call->ctx, a, conjugate));
 }
 
+enum { CONCAT, STACK };
+
 /* Takes ({a, b, ...}, [dim]) or (a, b, ..., [dim]). */
-static int concat(lnl_call *call) {
+static int join(lnl_call *call) {
     lua_State *L = call->L;
     bool listed = lua_istable(L, 1);
     int64_t count = listed ? lnl_list_length(call, 1) : 1;
@@ -63,7 +66,8 @@ static int concat(lnl_call *call) {
         arrays[i] = lnl_array(call, listed ? -1 : i + 1);
         lua_pop(L, listed ? 1 : 0);
     }
-    return lnl_return(call, lna_concat(call->ctx, (int)count, arrays, dim));
+    return lnl_return(call, (call->variant == STACK ? lna_stack : lna_concat)(call->ctx, (int)count,
+                                                                              arrays, dim));
 }
 
 static int return_copy(lnl_call *call, lna_options options) {
@@ -94,7 +98,8 @@ void lnl_open_shape(lua_State *L) {
         {"flat", flat, LNL_METHOD, 0},
         {"permute", permute, LNL_METHOD, 0},
         {"flip", flip, LNL_METHOD, 0},
-        {"concat", concat, LNL_METHOD, 0},
+        {"concat", join, LNL_METHOD, CONCAT},
+        {"stack", join, LNL_METHOD, STACK},
         {"copy", copy, LNL_METHOD, 0},
         {"as_type", as_type, LNL_METHOD, 0},
         {"to", to, LNL_METHOD, 0},

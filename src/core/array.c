@@ -21,8 +21,7 @@ static lna_array *new_handle(lna_context *ctx, lna_storage *storage, int rank, c
     return a;
 }
 
-/* A handle on a storage that has nothing yet. */
-static lna_array *new_owner(lna_context *ctx, int rank, const int64_t *dims, lna_options options) {
+lna_array *lna_bare(lna_context *ctx, int rank, const int64_t *dims, lna_options options) {
     lna_storage *storage = lna_record_new(ctx, sizeof *storage);
     if (!storage)
         return NULL;
@@ -38,7 +37,7 @@ static lna_array *new_owner(lna_context *ctx, int rank, const int64_t *dims, lna
 }
 
 lna_array *lna_dense(lna_context *ctx, int rank, const int64_t *dims, lna_options options) {
-    lna_array *a = new_owner(ctx, rank, dims, options);
+    lna_array *a = lna_bare(ctx, rank, dims, options);
     if (!a)
         return NULL;
     int64_t bytes = a->elements * lna_dtypes[a->dtype].size;
@@ -57,7 +56,7 @@ lna_array *lna_empty(lna_context *ctx, int rank, const int64_t *dims, lna_option
 
 lna_array *lna_deferred(lna_context *ctx, lna_node *node) {
     lna_options options = {node->dtype, node->order, node->device};
-    lna_array *a = new_owner(ctx, node->layout.rank, node->layout.dims, options);
+    lna_array *a = lna_bare(ctx, node->layout.rank, node->layout.dims, options);
     if (a)
         a->storage->pending = lna_node_retain(node);
     return a;
@@ -100,8 +99,9 @@ void lna_storage_drop(lna_context *ctx, lna_storage *storage) {
     if (storage->buffer && storage->buffer->references > 1)
         lna_policy_orphan(ctx, storage->buffer);
     lna_buffer_release(ctx, storage->buffer);
+    lna_buffer_release(ctx, storage->packed);
     storage->pending = NULL;
-    storage->buffer = NULL;
+    storage->buffer = storage->packed = NULL;
 }
 
 void lna_free(lna_array *a) {

@@ -1,11 +1,13 @@
 /* What the core's own files share: contexts, handles, storages and buffers.
  *
- * A handle (lna_array) is a view of a storage. A storage has either a buffer, or the graph node
- * that will fill one. Graph nodes are immutable values, which pin the buffers that they read. */
+ * A handle (lna_array) is a view of a storage. A storage has a buffer, or the graph node or
+ * compressed bytes that will fill one. Graph nodes are immutable values, which pin the buffers that
+ * they read. */
 #ifndef LNA_CORE_H
 #define LNA_CORE_H
 
 #include "backend.h"
+#include "lunarray_random.h"
 
 typedef struct lna_node lna_node;
 
@@ -75,6 +77,8 @@ typedef struct {
 
 lna_pool *lna_pool_new(lna_backend *backend);
 void lna_pool_free(lna_context *ctx, lna_pool *pool);
+/* Gives the device back its oldest buffers, until at most `keep` bytes are cached. */
+void lna_pool_trim(lna_context *ctx, lna_pool *pool, int64_t keep);
 /* `device` must be open. */
 lna_buffer *lna_buffer_new(lna_context *ctx, lna_device device, int64_t bytes);
 void lna_buffer_release(lna_context *ctx, lna_buffer *buffer);
@@ -112,7 +116,7 @@ struct lna_context {
     char no_gpu_cause[sizeof((lna_shared *)0)->message];
 
     uint64_t serial; /* numbers handles, nodes and graph walks */
-    uint64_t random_key, random_counter;
+    lna_generator generator;
     lna_link arrays;     /* oldest first */
     lna_link regions;    /* memory that pointers may name */
     lna_link reductions; /* pending ones, oldest first */
@@ -207,8 +211,10 @@ typedef struct {
     int references;
     lna_device device;
     int64_t elements;
-    lna_buffer *buffer; /* exactly one of these two is set */
+    lna_buffer *buffer; /* exactly one of these three is set */
     lna_node *pending;
+    lna_buffer *packed; /* the elements, compressed by `codec` */
+    int codec;
     struct lna_region *exposed; /* set once a pointer is given out */
 } lna_storage;
 
@@ -230,6 +236,8 @@ struct lna_array {
 lna_array *lna_empty(lna_context *ctx, int rank, const int64_t *dims, lna_options options);
 /* The same without checks, for a valid shape and options with no defaults left. */
 lna_array *lna_dense(lna_context *ctx, int rank, const int64_t *dims, lna_options options);
+/* The same on a storage that has nothing yet. */
+lna_array *lna_bare(lna_context *ctx, int rank, const int64_t *dims, lna_options options);
 /* A dense array that waits for `node`, which it retains. */
 lna_array *lna_deferred(lna_context *ctx, lna_node *node);
 /* Another handle on a's storage. The layout must lie within it. */

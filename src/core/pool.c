@@ -51,8 +51,7 @@ static void take(lna_context *ctx, lna_pool *pool, lna_buffer *buffer) {
     count(ctx, pool, 0, -class_bytes(buffer->size_class));
 }
 
-/* Gives the device back its oldest buffers, until at most `keep` bytes are cached. */
-static void trim(lna_context *ctx, lna_pool *pool, int64_t keep) {
+void lna_pool_trim(lna_context *ctx, lna_pool *pool, int64_t keep) {
     for (lna_link *oldest = pool->by_age.next; pool->memory.cached > lna_most(keep, 0);) {
         lna_buffer *buffer = LNA_OWNER(oldest, lna_buffer, age);
         oldest = oldest->next;
@@ -76,7 +75,7 @@ lna_pool *lna_pool_new(lna_backend *backend) {
 }
 
 void lna_pool_free(lna_context *ctx, lna_pool *pool) {
-    trim(ctx, pool, 0);
+    lna_pool_trim(ctx, pool, 0);
     pool->backend->close(pool->backend);
     free(pool);
 }
@@ -97,10 +96,10 @@ static lna_status allocate(lna_context *ctx, lna_device device, int64_t bytes, v
     if (bytes > backend->capacity - pool->memory.used)
         return lna_no_room(ctx, device, bytes);
     int64_t footprint = lna_least(pool->memory.peak + CACHE_SLACK, backend->capacity);
-    trim(ctx, pool, footprint - pool->memory.used - bytes);
+    lna_pool_trim(ctx, pool, footprint - pool->memory.used - bytes);
     lna_status status = backend->allocate(backend, (size_t)bytes, data);
     if (status == LNA_NO_MEMORY) {
-        trim(ctx, pool, 0);
+        lna_pool_trim(ctx, pool, 0);
         status = backend->allocate(backend, (size_t)bytes, data);
     }
     return status == LNA_NO_MEMORY ? lna_no_room(ctx, device, bytes) : status;
@@ -149,7 +148,7 @@ void lna_buffer_release(lna_context *ctx, lna_buffer *buffer) {
     lna_link_append(&pool->by_age, &buffer->age);
     count(ctx, pool, -buffer->bytes, class_bytes(buffer->size_class));
     if (pool->memory.cached > pool->backend->capacity / 8)
-        trim(ctx, pool, pool->backend->capacity / 8);
+        lna_pool_trim(ctx, pool, pool->backend->capacity / 8);
 }
 
 void *lna_record_new(lna_context *ctx, size_t bytes) {

@@ -1,5 +1,5 @@
 /* Moving elements between arrays, host memory and devices. */
-#include "core/core.h"
+#include "core/compress.h"
 #include "expr/graph.h"
 
 lna_status lna_transfer(lna_context *ctx, lna_device device, lna_direction direction, void *to,
@@ -37,6 +37,8 @@ lna_array *lna_copy(lna_context *ctx, const lna_array *a, lna_options options) {
         return NULL;
     if (options.device != a->storage->device)
         return copy_across(ctx, a, options);
+    if (a->storage->packed && a->dtype == options.dtype)
+        return lna_copy_compressed(ctx, a, options.order);
     lna_node *value = lna_node_of(ctx, a, options.device);
     lna_node *copy = a->dtype == options.dtype ? lna_node_apply(ctx, LNA_COPY, value, NULL, NULL)
                                                : lna_node_cast(ctx, value, options.dtype);
@@ -46,7 +48,7 @@ lna_array *lna_copy(lna_context *ctx, const lna_array *a, lna_options options) {
 }
 
 lna_array *lna_as_dense(lna_context *ctx, const lna_array *a, lna_options options) {
-    if (!a)
+    if (!a || (a->storage->packed && lna_expand(ctx, a)))
         return NULL;
     options = inherit(a, options);
     bool suits = a->dtype == options.dtype && a->storage->device == options.device &&

@@ -84,8 +84,9 @@ lna_node *lna_node_constant(lna_context *ctx, lna_value number, int rank, const 
 /* A rank-0 constant; an integer rounds to a floating `dtype`. */
 lna_node *lna_node_number(lna_context *ctx, lna_value number, lna_dtype dtype, lna_device device);
 lna_node *lna_node_index(lna_context *ctx, const lna_layout *layout, lna_device device);
-/* The next unused words, u32 or u64, of the context's random stream, in column-major order. */
-lna_node *lna_node_random(lna_context *ctx, int rank, const int64_t *dims, lna_options options);
+/* The next unused words, u32 or u64, of a random stream, in column-major order. */
+lna_node *lna_node_random(lna_context *ctx, lna_generator *stream, int rank, const int64_t *dims,
+                          lna_options options);
 /* `layout` lies in a's storage, and the result has its shape. */
 lna_node *lna_node_gather(lna_context *ctx, const lna_array *a, const lna_layout *layout,
                           lna_node *offsets);

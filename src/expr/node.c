@@ -154,12 +154,13 @@ lna_node *lna_node_index(lna_context *ctx, const lna_layout *layout, lna_device 
     return new_node(ctx, LNA_NODE_INDEX, layout, (lna_options){LNA_S64, LNA_ORDER_F, device});
 }
 
-lna_node *lna_node_random(lna_context *ctx, int rank, const int64_t *dims, lna_options options) {
+lna_node *lna_node_random(lna_context *ctx, lna_generator *stream, int rank, const int64_t *dims,
+                          lna_options options) {
     int64_t strides[LNA_MAX_RANK], words = 16 / lna_dtypes[options.dtype].size; /* in a block */
-    lna_layout layout = {rank, (int64_t)ctx->random_counter * words, (int64_t *)dims, strides};
+    lna_layout layout = {rank, (int64_t)stream->counter * words, (int64_t *)dims, strides};
     lna_dense_strides(rank, dims, LNA_ORDER_F, strides);
-    ctx->random_counter += (uint64_t)lna_parts(lna_product(rank, dims), words);
-    lna_value seed = lna_int((int64_t)ctx->random_key);
+    stream->counter += (uint64_t)lna_parts(lna_product(rank, dims), words);
+    lna_value seed = lna_int((int64_t)stream->key);
     lna_node *key = lna_node_number(ctx, seed, LNA_U64, options.device);
     lna_node *node = key ? new_node(ctx, LNA_NODE_RANDOM, &layout, options) : NULL;
     return link_up(ctx, node, (lna_node *[3]){key});

@@ -1,4 +1,5 @@
 /* Evaluation: gathering nodes into passes, each of which runs as one program. */
+#include "core/compress.h"
 #include "expr/graph.h"
 
 typedef struct {
@@ -233,7 +234,7 @@ lna_status lna_compute(lna_context *ctx, const lna_array *a) {
         return lna_failure(ctx);
     lna_storage *storage = a->storage;
     if (!storage->pending)
-        return LNA_OK;
+        return storage->packed ? lna_expand(ctx, a) : LNA_OK;
     LNA_TRY(lna_evaluate(ctx, 1, &storage->pending));
     storage->buffer = storage->pending->buffer;
     storage->buffer->references++;

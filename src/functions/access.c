@@ -14,7 +14,7 @@ static lna_status position_of(lna_context *ctx, const lna_array *a, const int64_
 
 static lna_status read_element(lna_context *ctx, const lna_array *a, int64_t position,
                                lna_value *out) {
-    if (a->storage->pending)
+    if (!a->storage->buffer)
         LNA_TRY(lna_compute(ctx, a));
     int size = lna_dtypes[a->dtype].size;
     const void *element = a->storage->buffer->data + position * size;

@@ -13,8 +13,7 @@ typedef struct {
 typedef lna_node *distribution(lna_context *ctx, const request *wanted, lna_dtype dtype);
 
 void lna_seed(lna_context *ctx, uint64_t seed) {
-    ctx->random_key = seed;
-    ctx->random_counter = 0;
+    ctx->generator = (lna_generator){.key = seed};
 }
 
 static lna_node *unary(lna_context *ctx, lna_op op, lna_node *a) {
@@ -24,7 +23,7 @@ static lna_node *unary(lna_context *ctx, lna_op op, lna_node *a) {
 static lna_node *words(lna_context *ctx, const request *wanted, lna_dtype dtype) {
     lna_options options = wanted->options;
     options.dtype = lna_dtypes[dtype].size == 8 ? LNA_U64 : LNA_U32;
-    return lna_node_random(ctx, wanted->rank, wanted->dims, options);
+    return lna_node_random(ctx, &ctx->generator, wanted->rank, wanted->dims, options);
 }
 
 /* A signed value takes its sign from the lowest of the bits. */
@@ -68,13 +67,13 @@ static lna_array *draw(lna_context *ctx, distribution *make, request wanted) {
     if (make == normal && !lna_is_floating(dtype))
         return LNA_FAIL_NULL(ctx, LNA_INVALID, "normal values need a floating dtype, not %s",
                              lna_dtypes[dtype].name);
-    uint64_t counter = ctx->random_counter;
+    uint64_t counter = ctx->generator.counter;
     lna_node *node = make(ctx, &wanted, part);
     if (part != dtype)
         node = lna_node_apply(ctx, LNA_COMPLEX, node, make(ctx, &wanted, part), NULL);
     lna_array *result = lna_finish(ctx, node);
     if (!result)
-        ctx->random_counter = counter;
+        ctx->generator.counter = counter;
     return result;
 }
 

@@ -1,0 +1,217 @@
+/* Views that add, drop, stretch or cut dimensions, or that have strides of the caller's choosing.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "functions/shape.h"
+
+lna_status lna_check_dims(lna_context *ctx, const lna_array *a, int count, const int64_t *dims,
+                          uint32_t *axes) {
+    *axes = 0;
+    for (int i = 0, axis; i < count; i++) {
+        LNA_TRY(lna_check_dim(ctx, a->layout.rank, dims[i], &axis));
+        if (*axes >> axis & 1)
+            return LNA_FAIL(ctx, LNA_INVALID, "dimension %d is repeated", axis + 1);
+        *axes |= 1U << axis;
+    }
+    return LNA_OK;
+}
+
+void lna_drop_axes(lna_layout *layout, uint32_t axes) {
+    int rank = 0;
+    for (int d = 0; d < layout->rank; d++) {
+        layout->dims[rank] = layout->dims[d];
+        layout->strides[rank] = layout->strides[d];
+        rank += !(axes >> d & 1);
+    }
+    layout->rank = rank;
+}
+
+lna_array *lna_section(lna_context *ctx, const lna_array *a, int axis, int64_t start,
+                       int64_t length) {
+    if (!a)
+        return NULL;
+    lna_plan plan;
+    lna_narrow(lna_plan_init(&plan, &a->layout), axis, start, length);
+    return lna_view(ctx, a, &plan.layout);
+}
+
+/* ---- Strides ---- */
+
+/* Whether each stride clears all the smaller ones, as in every view made by slicing. */
+static bool strides_nest(const lna_layout *layout) {
+    int axes[LNA_MAX_RANK], count = lna_sort_axes(layout, axes);
+    int64_t reach = 0;
+    for (int i = 0; i < count; i++) {
+        int64_t stride = llabs(layout->strides[axes[i]]);
+        if (stride <= reach)
+            return false;
+        reach += stride * (layout->dims[axes[i]] - 1);
+    }
+    return true;
+}
+
+/* Marks the positions of the first `rank` dimensions, and gives true at one already marked. */
+static bool revisits(const lna_layout *layout, int rank, int64_t position, uint8_t *seen) {
+    if (rank == 0) {
+        bool before = seen[position / 8] >> position % 8 & 1;
+        seen[position / 8] |= (uint8_t)(1U << position % 8);
+        return before;
+    }
+    for (int64_t i = 0; i < layout->dims[rank - 1]; i++)
+        if (revisits(layout, rank - 1, position + i * layout->strides[rank - 1], seen))
+            return true;
+    return false;
+}
+
+/* Strides such as 2 and 3 interleave, and only a walk tells whether they meet. */
+static lna_status find_overlap(lna_context *ctx, const lna_layout *layout, bool *overlaps) {
+    int64_t low, high, elements = lna_product(layout->rank, layout->dims);
+    *overlaps = elements && !strides_nest(layout);
+    if (!*overlaps)
+        return LNA_OK;
+    lna_span(layout, &low, &high);
+    if (elements > high - low + 1)
+        return LNA_OK;
+    uint8_t *seen = calloc((size_t)(high - low) / 8 + 1, 1);
+    if (!seen)
+        return LNA_FAIL(ctx, LNA_NO_MEMORY, "out of memory");
+    *overlaps = revisits(layout, layout->rank, layout->offset - low, seen);
+    free(seen);
+    return LNA_OK;
+}
+
+lna_array *lna_as_strided(lna_context *ctx, const lna_array *a, int rank, const int64_t *dims,
+                          const int64_t *strides, int64_t offset) {
+    if (!a || lna_check_shape(ctx, rank, dims))
+        return NULL;
+    lna_plan plan;
+    lna_layout *layout =
+        lna_plan_init(&plan, &(lna_layout){rank, offset, (int64_t *)dims, (int64_t *)strides});
+    int64_t length = a->storage->elements;
+    if (!lna_lies_within(layout, 0, length))
+        return LNA_FAIL_NULL(ctx, LNA_INVALID,
+                             "shape %s at offset %lld with these strides reaches outside the "
+                             "storage, which has %lld elements",
+                             LNA_SHAPE_TEXT(*layout), (long long)offset, (long long)length);
+    /* Strides that are never taken passed unchecked, and must not overflow later arithmetic. */
+    if (lna_product(rank, dims) == 0)
+        lna_dense_strides(rank, dims, a->order, layout->strides);
+    for (int d = 0; d < rank; d++)
+        if (dims[d] == 1 && (strides[d] > length || strides[d] < -length))
+            layout->strides[d] = 1;
+    bool overlaps;
+    lna_array *view = find_overlap(ctx, layout, &overlaps) ? NULL : lna_view(ctx, a, layout);
+    return overlaps ? lna_protect(view, "a strided view that overlaps itself") : view;
+}
+
+int64_t lna_inner_stride(const lna_array *a) {
+    int rank = a->layout.rank;
+    return rank ? a->layout.strides[a->order == LNA_ORDER_C ? rank - 1 : 0] : 1;
+}
+
+bool lna_element_stride(const lna_array *a, int64_t *stride) {
+    const lna_layout *layout = &a->layout;
+    int axes[LNA_MAX_RANK], count = a->elements ? lna_sort_axes(layout, axes) : 0;
+    *stride = count ? layout->strides[axes[0]] : 1;
+    for (int i = 1; i < count; i++)
+        if (layout->strides[axes[i]] != layout->strides[axes[i - 1]] * layout->dims[axes[i - 1]])
+            return false;
+    return true;
+}
+
+void lna_shape_info(const lna_array *a, char text[LNA_SHAPE_INFO_BYTES]) {
+    const lna_layout *layout = &a->layout;
+    char *end = text + LNA_SHAPE_INFO_BYTES;
+    text += snprintf(text, end - text, "rank %d, offset %lld, order %s", layout->rank,
+                     (long long)layout->offset, a->order == LNA_ORDER_C ? "c" : "f");
+    for (int list = 0; list < 2; list++) {
+        text += snprintf(text, end - text, ", %s [", list ? "strides" : "shape");
+        for (int d = 0; d < layout->rank; d++)
+            text += snprintf(text, end - text, "%s%lld", d ? " " : "",
+                             (long long)(list ? layout->strides : layout->dims)[d]);
+        text += snprintf(text, end - text, "]");
+    }
+}
+
+/* ---- Dimensions ---- */
+
+lna_array *lna_squeeze(lna_context *ctx, const lna_array *a, int count, const int64_t *dims) {
+    uint32_t axes;
+    if (!a || lna_check_dims(ctx, a, dims ? count : 0, dims, &axes))
+        return NULL;
+    for (int d = 0; d < a->layout.rank; d++) {
+        if (axes >> d & 1 && a->layout.dims[d] != 1)
+            return LNA_FAIL_NULL(ctx, LNA_INVALID,
+                                 "dimension %d of shape %s does not have extent 1", d + 1,
+                                 LNA_SHAPE_TEXT(a->layout));
+        axes |= (uint32_t)(!dims && a->layout.dims[d] == 1) << d;
+    }
+    lna_plan plan;
+    lna_drop_axes(lna_plan_init(&plan, &a->layout), axes);
+    return lna_view(ctx, a, &plan.layout);
+}
+
+lna_array *lna_unsqueeze(lna_context *ctx, const lna_array *a, int64_t dim) {
+    if (!a)
+        return NULL;
+    int axis, rank = a->layout.rank + 1;
+    if (rank > LNA_MAX_RANK ? lna_check_shape(ctx, rank, NULL)
+                            : lna_check_dim(ctx, rank, dim, &axis))
+        return NULL;
+    lna_plan plan;
+    lna_layout *layout = lna_plan_init(&plan, &a->layout);
+    layout->rank = axis;
+    lna_pad_rank(layout, axis + 1);
+    for (; layout->rank < rank; layout->rank++) {
+        layout->dims[layout->rank] = a->layout.dims[layout->rank - 1];
+        layout->strides[layout->rank] = a->layout.strides[layout->rank - 1];
+    }
+    return lna_view(ctx, a, layout);
+}
+
+lna_array *lna_broadcast_to(lna_context *ctx, const lna_array *a, int rank, const int64_t *dims) {
+    if (!a || lna_check_shape(ctx, rank, dims))
+        return NULL;
+    int64_t strides[LNA_MAX_RANK];
+    lna_layout layout = {rank, a->layout.offset, (int64_t *)dims, strides};
+    for (int d = 0; d < rank || d < a->layout.rank; d++) {
+        if (lna_extent(&a->layout, d) != 1 && a->layout.dims[d] != lna_extent(&layout, d))
+            return LNA_FAIL_NULL(
+                ctx, LNA_INVALID,
+                "shape %s does not broadcast to %s (their first dimensions line up)",
+                LNA_SHAPE_TEXT(a->layout), LNA_SHAPE_TEXT(layout));
+        strides[d] = lna_step(&a->layout, d);
+    }
+    return lna_protect(lna_view(ctx, a, &layout), "a broadcast view");
+}
+
+static bool add_up(int64_t count, const int64_t *sizes, int64_t total) {
+    for (int64_t i = 0; i < count; total -= sizes[i++])
+        if (sizes[i] < 0 || sizes[i] > total)
+            return false;
+    return total == 0;
+}
+
+lna_status lna_split(lna_context *ctx, const lna_array *a, int64_t count, const int64_t *sizes,
+                     int64_t dim, lna_array **parts) {
+    int axis;
+    if (!a)
+        return lna_failure(ctx);
+    LNA_TRY(lna_check_dim(ctx, a->layout.rank, dim, &axis));
+    int64_t extent = a->layout.dims[axis];
+    if (count < 1)
+        return LNA_FAIL(ctx, LNA_INVALID, "cannot split into %lld parts", (long long)count);
+    if (sizes && !add_up(count, sizes, extent))
+        return LNA_FAIL(ctx, LNA_INVALID,
+                        "the sizes must be 0 or more and add up to %lld, for dimension %d of %s",
+                        (long long)extent, axis + 1, LNA_SHAPE_TEXT(a->layout));
+    lna_scope scope = lna_scope_begin(ctx);
+    for (int64_t i = 0, start = 0; i < count; i++) {
+        int64_t size = sizes ? sizes[i] : extent / count + (i < extent % count);
+        if (!(parts[i] = lna_section(ctx, a, axis, start, size)))
+            return lna_scope_status(ctx, scope, lna_failure(ctx));
+        start += size;
+    }
+    return LNA_OK;
+}
