@@ -32,6 +32,7 @@ typedef struct {
     cublasHandle_t cublas;     /* NULL until first needed */
     cusolverDnHandle_t solver; /* likewise */
     cusolverDnParams_t solver_settings;
+    cusparseHandle_t cusparse; /* NULL until first needed */
     lna_target target;
     int64_t resident_blocks; /* blocks of LNA_THREADS that fill the device */
 
@@ -95,6 +96,7 @@ lna_status lna_cuda_launch(lna_cuda *cuda, CUfunction function, int64_t blocks, 
 /* ---- run.c, search.c, sort.c, scan.c, gemm.c and factor.c: as in backend.h ---- */
 
 lna_status lna_cuda_run(lna_cuda *cuda, const lna_program *program);
+lna_status lna_cuda_sparse_product(lna_cuda *cuda, const lna_sparse_product *product);
 lna_status lna_cuda_find(lna_cuda *cuda, const uint8_t *mask, int64_t length, int64_t *positions,
                          int64_t count);
 lna_status lna_cuda_select(lna_cuda *cuda, const lna_selection *selection);

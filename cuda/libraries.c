@@ -7,6 +7,7 @@
 
 struct lna_driver lna_driver;
 struct lna_nvrtc lna_nvrtc;
+struct lna_cusparse lna_cusparse;
 struct lna_cublas lna_cublas;
 struct lna_cusolver lna_cusolver;
 
@@ -19,6 +20,7 @@ typedef struct {
 #define TEXT(macro) QUOTE(macro)
 #define DRIVER_SYMBOL(name) {TEXT(name), &lna_driver.name},
 #define NVRTC_SYMBOL(name) {TEXT(name), &lna_nvrtc.name},
+#define CUSPARSE_SYMBOL(name) {TEXT(name), &lna_cusparse.name},
 #define CUBLAS_SYMBOL(name) {TEXT(name), &lna_cublas.name},
 #define CUSOLVER_SYMBOL(name) {TEXT(name), &lna_cusolver.name},
 
@@ -32,6 +34,8 @@ static struct {
                     (const symbol[]){LNA_DRIVER_CALLS(DRIVER_SYMBOL){0}}, false},
     [LNA_NVRTC] = {"the CUDA Toolkit's NVRTC", "libnvrtc.so." TEXT(CUBLAS_VER_MAJOR),
                    (const symbol[]){LNA_NVRTC_CALLS(NVRTC_SYMBOL){0}}, false},
+    [LNA_CUSPARSE] = {"the CUDA Toolkit's cuSPARSE", "libcusparse.so." TEXT(CUSPARSE_VER_MAJOR),
+                      (const symbol[]){LNA_CUSPARSE_CALLS(CUSPARSE_SYMBOL){0}}, false},
     [LNA_CUBLAS] = {"the CUDA Toolkit's cuBLAS", "libcublas.so." TEXT(CUBLAS_VER_MAJOR),
                     (const symbol[]){LNA_CUBLAS_CALLS(CUBLAS_SYMBOL){0}}, false},
     [LNA_CUSOLVER] = {"the CUDA Toolkit's cuSOLVER", "libcusolver.so." TEXT(CUSOLVER_VER_MAJOR),

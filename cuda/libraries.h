@@ -5,6 +5,7 @@
 #include <cublas_v2.h>
 #include <cuda.h>
 #include <cusolverDn.h>
+#include <cusparse.h>
 #include <nvrtc.h>
 
 #include "backend.h"
@@ -26,6 +27,12 @@
     X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcCompileProgram) \
     X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) \
     X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) X(nvrtcGetPTXSize) X(nvrtcGetPTX)
+#define LNA_CUSPARSE_CALLS(X) \
+    X(cusparseCreate) X(cusparseDestroy) X(cusparseSetStream) X(cusparseGetErrorString) \
+    X(cusparseCreateConstCsr) X(cusparseDestroySpMat) \
+    X(cusparseCreateConstDnVec) X(cusparseCreateDnVec) X(cusparseDestroyDnVec) \
+    X(cusparseCreateConstDnMat) X(cusparseCreateDnMat) X(cusparseDestroyDnMat) \
+    X(cusparseSpMV_bufferSize) X(cusparseSpMV) X(cusparseSpMM_bufferSize) X(cusparseSpMM)
 #define LNA_CUBLAS_CALLS(X) \
     X(cublasCreate) X(cublasDestroy) X(cublasSetStream) X(cublasGetStatusString) \
     X(cublasGemmStridedBatchedEx)
@@ -50,11 +57,12 @@
 #define LNA_MEMBER(name) __typeof__(name) *(name);
 extern struct lna_driver { LNA_DRIVER_CALLS(LNA_MEMBER) } lna_driver;
 extern struct lna_nvrtc { LNA_NVRTC_CALLS(LNA_MEMBER) } lna_nvrtc;
+extern struct lna_cusparse { LNA_CUSPARSE_CALLS(LNA_MEMBER) } lna_cusparse;
 extern struct lna_cublas { LNA_CUBLAS_CALLS(LNA_MEMBER) } lna_cublas;
 extern struct lna_cusolver { LNA_CUSOLVER_CALLS(LNA_MEMBER) } lna_cusolver;
 // clang-format on
 
-typedef enum { LNA_DRIVER, LNA_NVRTC, LNA_CUBLAS, LNA_CUSOLVER } lna_library;
+typedef enum { LNA_DRIVER, LNA_NVRTC, LNA_CUBLAS, LNA_CUSOLVER, LNA_CUSPARSE } lna_library;
 
 /* Fills the library's table, or says why it cannot. Any thread may call it. */
 lna_status lna_cuda_load(lna_shared *shared, lna_library library);

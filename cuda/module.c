@@ -52,6 +52,10 @@ static lna_status factor(lna_backend *self, lna_factoring *factoring) {
     return ON_DEVICE(lna_cuda_factor((lna_cuda *)self, factoring));
 }
 
+static lna_status multiply_sparse(lna_backend *self, const lna_sparse_product *product) {
+    return ON_DEVICE(lna_cuda_sparse_product((lna_cuda *)self, product));
+}
+
 static lna_status find(lna_backend *self, const uint8_t *mask, int64_t length, int64_t *positions,
                        int64_t count) {
     return ON_DEVICE(lna_cuda_find((lna_cuda *)self, mask, length, positions, count));
@@ -143,6 +147,8 @@ static void close_gpu(lna_backend *self) {
         lna_cuda_release(cuda, cuda->long_arguments);
         lna_driver.cuStreamSynchronize(cuda->stream);
         lna_cuda_stop_solver(cuda);
+        if (cuda->cusparse)
+            lna_cusparse.cusparseDestroy(cuda->cusparse);
         if (cuda->cublas)
             lna_cublas.cublasDestroy(cuda->cublas);
         if (cuda->staging)
@@ -189,6 +195,7 @@ static lna_status open_gpu(lna_shared *shared, int gpu, lna_backend **backend) {
                           .copy = copy,
                           .sync = synchronise,
                           .run = run,
+                          .sparse_product = multiply_sparse,
                           .gemm = multiply,
                           .factor = factor,
                           .sort = sort,

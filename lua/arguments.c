@@ -47,6 +47,25 @@ static bool to_complex(lua_State *L, int table, lna_value *value) {
     return found == 2;
 }
 
+lna_sparse *lnl_to_sparse(const lnl_call *call, int index) {
+    const lnl_handle *handle = lnl_to_sparse_handle(call->L, call->state, index);
+    if (handle && !lnl_is_live(call->state, handle))
+        lnl_error(call, "%s", LNL_FREED);
+    return handle ? handle->slot->sparse : NULL;
+}
+
+lna_sparse *lnl_sparse(const lnl_call *call, int index) {
+    lna_sparse *sparse = lnl_to_sparse(call, index);
+    if (!sparse)
+        lnl_expected(call, index, "a sparse array (:to_sparse() makes one)");
+    return sparse;
+}
+
+void lnl_refuse_sparse(const lnl_call *call, int index) {
+    if (lnl_to_sparse(call, index))
+        lnl_error(call, "this use of an array has no sparse form; convert with :to_dense()");
+}
+
 bool lnl_to_value(const lnl_call *call, int index, lna_value *value) {
     lua_State *L = call->L;
     switch (lua_type(L, index)) {

@@ -19,6 +19,7 @@
 #include <lauxlib.h>
 
 #include "lunarray_lua.h"
+#include "lunarray_sparse.h"
 
 /* ---- Handles (handle.c) ---- */
 
@@ -26,8 +27,9 @@
 typedef struct lnl_slot {
     struct lnl_slot *previous, *next;
     lna_array *array;
-    uint64_t serial; /* 0 while spare */
-    bool kept;       /* from the scope that is ending */
+    uint64_t serial;    /* 0 while spare */
+    bool kept;          /* from the scope that is ending */
+    lna_sparse *sparse; /* in the place of `array` */
 } lnl_slot;
 
 /* The userdata. It reads as freed once its slot has another serial. */
@@ -38,10 +40,12 @@ typedef struct {
 
 /* One for each Lua state. */
 typedef struct {
-    lna_context *ctx;      /* NULL once closed */
-    const void *metatable; /* of arrays */
-    bool sandboxed;        /* fixed as the library opens */
-    lnl_slot live;         /* heads a ring, oldest first */
+    lna_context *ctx;             /* NULL once closed */
+    const void *metatable;        /* of arrays */
+    bool sandboxed;               /* fixed as the library opens */
+    const void *sparse_metatable; /* the registry has it under this field's address */
+    bool made_sparse;
+    lnl_slot live; /* heads a ring, oldest first */
     lnl_slot *spare;
     int64_t live_count;
     uint64_t serial;
@@ -63,20 +67,29 @@ void lnl_release(lnl_state *state, lnl_slot *slot);
 /* Frees every array and the context. */
 void lnl_close(lnl_state *state);
 
-/* NULL if the value is not an array. */
-static inline lnl_handle *lnl_to_handle(lua_State *L, const lnl_state *state, int index) {
+static inline lnl_handle *lnl_handle_with(lua_State *L, const void *metatable, int index) {
     lnl_handle *handle = lua_touserdata(L, index);
     if (!handle || !lua_getmetatable(L, index))
         return NULL;
-    bool ours = lua_topointer(L, -1) == state->metatable;
+    bool ours = lua_topointer(L, -1) == metatable;
     lua_pop(L, 1);
     return ours ? handle : NULL;
+}
+
+/* NULL if the value is not a dense array. */
+static inline lnl_handle *lnl_to_handle(lua_State *L, const lnl_state *state, int index) {
+    return lnl_handle_with(L, state->metatable, index);
+}
+
+static inline lnl_handle *lnl_to_sparse_handle(lua_State *L, const lnl_state *state, int index) {
+    return state->made_sparse ? lnl_handle_with(L, state->sparse_metatable, index) : NULL;
 }
 
 static inline bool lnl_is_live(const lnl_state *state, const lnl_handle *handle) {
     return state->ctx && handle->slot->serial == handle->serial;
 }
 
+#define LNL_SPARSE "a sparse array (:to_dense() converts it)"
 #define LNL_FREED "the array was freed (by :free(), <close> or the end of its la.scope)"
 
 /* ---- The collector (collector.c) ---- */
@@ -129,6 +142,10 @@ enum { LNL_OPEN_STATE = 1, LNL_OPEN_METATABLE, LNL_OPEN_MEMBERS, LNL_OPEN_MODULE
 /* Adds one row, or rows up to one with no name, while the library opens. */
 void lnl_add(lua_State *L, lnl_function function);
 void lnl_register(lua_State *L, const lnl_function *functions);
+/* Pushes a row's function, or for a property what lnl_run_property takes. */
+void lnl_push_function(lua_State *L, lnl_function function);
+/* Gives the function or metamethod of that name a body for calls with a sparse argument. */
+void lnl_add_sparse_form(lua_State *L, lnl_function form);
 /* Runs the property on top of the stack for the array at index 1. */
 int lnl_run_property(lua_State *L);
 
@@ -148,6 +165,7 @@ void *lnl_scratch(const lnl_call *call, int64_t count, size_t size);
 /* Each pushes a result and gives 1, or gives LNL_FAILED for NULL or a failed status. Arrays passed
  * to them are Lua's from then on. */
 int lnl_return(lnl_call *call, lna_array *array);
+int lnl_return_sparse(lnl_call *call, lna_sparse *sparse);
 /* The only element of `array`, as by lnl_return_number. */
 int lnl_return_item(lnl_call *call, lna_array *array);
 /* A Lua value, or a rank-0 array if it is complex. */
@@ -164,11 +182,19 @@ void lnl_push_integers(lua_State *L, int count, const int64_t *integers);
 
 /* ---- Readers (arguments.c). Each raises an error for a value of the wrong kind. ---- */
 
-/* NULL if the value is not an array. A freed one is an error. */
+/* NULL if the value is not a sparse array. A freed one is an error. */
+lna_sparse *lnl_to_sparse(const lnl_call *call, int index);
+lna_sparse *lnl_sparse(const lnl_call *call, int index);
+/* Raises an error that names to_dense if the value is a sparse array. */
+void lnl_refuse_sparse(const lnl_call *call, int index);
+
+/* NULL if the value is not an array. A freed or sparse one is an error. */
 static inline lna_array *lnl_to_array(const lnl_call *call, int index) {
     const lnl_handle *handle = lnl_to_handle(call->L, call->state, index);
     if (handle && !lnl_is_live(call->state, handle))
         lnl_error(call, "%s", LNL_FREED);
+    if (!handle)
+        lnl_refuse_sparse(call, index);
     return handle ? handle->slot->array : NULL;
 }
 

@@ -8,10 +8,20 @@
 typedef struct {
     lnl_state *state;
     lnl_function function;
+    lnl_function sparse; /* runs instead, if it has a body and an argument is sparse */
 } entry;
+
+static bool has_sparse(lua_State *L, const lnl_state *state, int count) {
+    for (int index = 1; index <= count; index++)
+        if (lnl_to_sparse_handle(L, state, index))
+            return true;
+    return false;
+}
 
 static inline int attempt(lua_State *L, const entry *called, int count, lnl_call *call) {
     const lnl_function *function = &called->function;
+    if (called->state->made_sparse && called->sparse.body && has_sparse(L, called->state, count))
+        function = &called->sparse;
     *call = (lnl_call){.L = L,
                        .ctx = called->state->ctx,
                        .state = called->state,
@@ -69,22 +79,40 @@ static int refuse(lnl_call *call) {
     return 0;
 }
 
-void lnl_add(lua_State *L, lnl_function function) {
+void lnl_push_function(lua_State *L, lnl_function function) {
     entry *added = lua_newuserdatauv(L, sizeof *added, 0);
-    *added = (entry){lua_touserdata(L, LNL_OPEN_STATE), function};
+    *added = (entry){lua_touserdata(L, LNL_OPEN_STATE), function, {0}};
     if (function.flags & LNL_OUTSIDE && added->state->sandboxed)
         added->function.body = refuse;
+    if (function.flags & LNL_METAMETHOD)
+        added->function.name += strlen("__");
     if (!(function.flags & LNL_PROPERTY)) {
         lua_pushvalue(L, LNL_OPEN_METATABLE);
         lua_pushvalue(L, LNL_OPEN_MEMBERS);
         lua_pushcclosure(L, run_function, 3);
     }
+}
+
+void lnl_add(lua_State *L, lnl_function function) {
+    lnl_push_function(L, function);
     store(L, function.flags & LNL_FUNCTION, LNL_OPEN_MODULE, function.name);
     store(L, function.flags & (LNL_MEMBER | LNL_PROPERTY), LNL_OPEN_MEMBERS, function.name);
     store(L, function.flags & LNL_METAMETHOD, LNL_OPEN_METATABLE, function.name);
     lua_pop(L, 1);
-    if (function.flags & LNL_METAMETHOD)
-        added->function.name += strlen("__");
+}
+
+void lnl_add_sparse_form(lua_State *L, lnl_function form) {
+    int top = lua_gettop(L);
+    if (lua_getfield(L, LNL_OPEN_MEMBERS, form.name) == LUA_TNIL &&
+        lua_getfield(L, LNL_OPEN_METATABLE, form.name) == LUA_TNIL)
+        luaL_error(L, "internal error: %s has a sparse form, but no dense one", form.name);
+    if (lua_isfunction(L, -1))
+        lua_getupvalue(L, -1, 1);
+    entry *dense = lua_touserdata(L, -1);
+    if (dense->function.body != refuse)
+        dense->sparse = form;
+    dense->sparse.name = dense->function.name;
+    lua_settop(L, top);
 }
 
 void lnl_register(lua_State *L, const lnl_function *functions) {
@@ -114,6 +142,8 @@ static const char *describe(const lnl_call *call, int index) {
         return lua_pushfstring(L, "\"%s\"", lua_tostring(L, index));
     if (lnl_to_handle(L, call->state, index))
         return "an array";
+    if (lnl_to_sparse_handle(L, call->state, index))
+        return LNL_SPARSE;
     return lua_isnoneornil(L, index) ? "nil" : lua_pushfstring(L, "a %s", luaL_typename(L, index));
 }
 
@@ -171,6 +201,23 @@ int lnl_return(lnl_call *call, lna_array *array) {
     if (!lnl_attach(call->state, lua_touserdata(L, -1), array))
         lnl_error(call, "not enough memory");
     lua_pushvalue(L, LNL_METATABLE);
+    lua_setmetatable(L, -2);
+    return 1;
+}
+
+int lnl_return_sparse(lnl_call *call, lna_sparse *sparse) {
+    lua_State *L = call->L;
+    if (!sparse)
+        return LNL_FAILED;
+    if (!call->blanks || !lnl_attach(call->state, lua_touserdata(L, call->blank), NULL)) {
+        lna_sparse_free(sparse);
+        lnl_error(call, "not enough memory");
+    }
+    call->state->live.previous->sparse = sparse;
+    call->state->made_sparse = true;
+    call->blanks--;
+    lua_pushvalue(L, call->blank++);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &call->state->sparse_metatable);
     lua_setmetatable(L, -2);
     return 1;
 }

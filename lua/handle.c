@@ -19,7 +19,7 @@ bool lnl_attach(lnl_state *state, lnl_handle *handle, lna_array *array) {
         lna_free(array);
         return false;
     }
-    *slot = (lnl_slot){state->live.previous, &state->live, array, ++state->serial, false};
+    *slot = (lnl_slot){state->live.previous, &state->live, array, ++state->serial, false, NULL};
     slot->previous->next = state->live.previous = slot;
     state->live_count++;
     *handle = (lnl_handle){slot, slot->serial};
@@ -28,6 +28,8 @@ bool lnl_attach(lnl_state *state, lnl_handle *handle, lna_array *array) {
 
 void lnl_release(lnl_state *state, lnl_slot *slot) {
     lna_free(slot->array);
+    if (slot->sparse)
+        lna_sparse_free(slot->sparse);
     slot->previous->next = slot->next;
     slot->next->previous = slot->previous;
     slot->serial = 0;

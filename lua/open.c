@@ -17,10 +17,13 @@
     X(rearrange)                                                                                   \
     X(reduce)                                                                                      \
     X(shape)
+/* These come last, as they add to the functions of the others. */
+#define SPARSE_FILES(X) X(sparse) X(sparse_forms)
 
 #define DECLARE(file) void lnl_open_##file(lua_State *L);
 #define OPEN(file) lnl_open_##file(L);
 FILES(DECLARE)
+SPARSE_FILES(DECLARE)
 
 static int close_state(lua_State *L) {
     lnl_state *state = lua_touserdata(L, lua_upvalueindex(1));
@@ -76,6 +79,7 @@ int luaopen_lunarray(lua_State *L) {
     lua_newtable(L);
     lua_newtable(L);
     FILES(OPEN)
+    SPARSE_FILES(OPEN)
     lua_pushvalue(L, LNL_OPEN_STATE);
     lua_setfield(L, LUA_REGISTRYINDEX, LNL_STATE_KEY);
     add_constants(L, state);

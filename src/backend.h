@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 
 #include "backend_order.h"
+#include "backend_sparse.h"
 #include "expr/program.h"
 
 /* The part of a context that back ends see. */
@@ -62,6 +63,7 @@ struct lna_backend {
     lna_status (*run)(lna_backend *self, const lna_program *program);
     lna_status (*gemm)(lna_backend *self, const lna_gemm *gemm);
     lna_status (*factor)(lna_backend *self, lna_factoring *factoring);
+    lna_status (*sparse_product)(lna_backend *self, const lna_sparse_product *product);
     /* Writes the positions, from 1, of the `count` ones among `length` dense b8 values. */
     lna_status (*find)(lna_backend *self, const uint8_t *mask, int64_t length, int64_t *positions,
                        int64_t count);

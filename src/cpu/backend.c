@@ -178,6 +178,7 @@ lna_status lna_cpu_open(lna_shared *shared, lna_backend **backend) {
                                  .copy = copy,
                                  .sync = nothing_to_wait_for,
                                  .run = run,
+                                 .sparse_product = lna_cpu_sparse_product,
                                  .gemm = lna_cpu_gemm,
                                  .factor = lna_cpu_factor,
                                  .sort = lna_cpu_sort,

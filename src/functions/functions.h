@@ -28,6 +28,10 @@ bool lna_is_line(const lna_array *a);
 /* The back end of a's device, about to run one of its primitives. */
 lna_backend *lna_primitive(lna_context *ctx, const lna_array *a);
 
+/* Checks the shapes of a matrix product, and gives the result's. */
+lna_status lna_matmul_shape(lna_context *ctx, const lna_array *a, const lna_array *b,
+                            lna_shape *shape);
+
 /* An lna_along, checked against an array. */
 typedef struct {
     uint32_t axes;

@@ -2,8 +2,8 @@
 #include "expr/graph.h"
 #include "functions/matrices.h"
 
-static lna_status product_shape(lna_context *ctx, const lna_array *a, const lna_array *b,
-                                lna_shape *shape) {
+lna_status lna_matmul_shape(lna_context *ctx, const lna_array *a, const lna_array *b,
+                            lna_shape *shape) {
     if (lna_columns(a) != lna_rows(b))
         return LNA_FAIL(ctx, LNA_INVALID,
                         "cannot multiply shapes %s and %s: %lld columns, %lld rows",
@@ -118,7 +118,7 @@ static lna_array *blas_product(lna_context *ctx, const lna_array *a, const lna_a
 
 static lna_array *multiply(lna_context *ctx, const lna_array *a, const lna_array *b) {
     lna_shape shape;
-    if (!a || !b || product_shape(ctx, a, b, &shape))
+    if (!a || !b || lna_matmul_shape(ctx, a, b, &shape))
         return NULL;
     lna_dtype dtype = lna_promote(a->dtype, b->dtype);
     lna_options options = {dtype == LNA_B8 ? LNA_S32 : dtype, LNA_ORDER_F,

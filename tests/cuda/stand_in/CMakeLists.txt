@@ -1,4 +1,4 @@
-# The stand-in's three libraries, under the names of the real ones, in build/stand_in/.
+# The stand-in's libraries, under the names of the real ones, in build/stand_in/.
 # A sanitizer cannot follow its fibres, so it is built without one.
 foreach(property COMPILE_OPTIONS LINK_OPTIONS)
   get_directory_property(options ${property})
@@ -15,6 +15,8 @@ endfunction()
 add_stand_in(cuda 1 driver.c launch.c memory.c)
 add_stand_in(nvrtc ${CUDAToolkit_VERSION_MAJOR} nvrtc.c)
 add_stand_in(cublas ${CUDAToolkit_VERSION_MAJOR} cublas.c)
+add_stand_in(cusparse 12 cusparse.c)
+target_link_libraries(stand_in_cusparse PRIVATE stand_in_cuda)
 target_link_libraries(stand_in_cuda PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(stand_in_nvrtc PRIVATE stand_in_cuda)
 target_link_libraries(stand_in_cublas PRIVATE stand_in_cuda)

@@ -1,8 +1,7 @@
 /* The stand-in cuBLAS: a matrix product in plain loops, with the argument checks of BLAS. */
-#include <complex.h>
 #include <stdlib.h>
 
-#include "stand_in.h"
+#include "elements.h"
 
 struct cublasContext {
     CUstream stream;
@@ -13,28 +12,6 @@ typedef struct {
     cudaDataType type;
     long long down, across, batch; /* distances in elements */
 } matrices;
-
-static size_t size_of(cudaDataType type) {
-    return type == CUDA_R_32F ? 4 : type == CUDA_C_64F ? 16 : 8;
-}
-
-static double complex get(const void *at, cudaDataType type) {
-    switch (type) {
-    case CUDA_R_32F: return *(const float *)at;
-    case CUDA_R_64F: return *(const double *)at;
-    case CUDA_C_32F: return *(const float complex *)at;
-    default: return *(const double complex *)at;
-    }
-}
-
-static void put(void *at, cudaDataType type, double complex value) {
-    switch (type) {
-    case CUDA_R_32F: *(float *)at = (float)creal(value); break;
-    case CUDA_R_64F: *(double *)at = creal(value); break;
-    case CUDA_C_32F: *(float complex *)at = (float complex)value; break;
-    default: *(double complex *)at = value;
-    }
-}
 
 static long long distance(const matrices *of, int row, int column, int batch) {
     return (row * of->down + column * of->across + batch * of->batch) *
