@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "device.h"
-#include "statements.h"
+#include "expr/statements.h"
 #include "variant.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include "expr/ops.h"
 #include "expr/prelude_order.h"
 #include "kernels/arguments.h"
-#include "statements.h"
+#include "expr/statements.h"
 #include "variant.h"
 
 static const char *type_of(const lna_program *program, const lna_output *output) {

@@ -6,7 +6,7 @@
 #include "expr/ops.h"
 #include "expr/prelude_order.h"
 #include "kernels/arguments.h"
-#include "statements.h"
+#include "expr/statements.h"
 
 enum {
     VECTOR_BYTES = 16,

@@ -1,15 +1,19 @@
 # Tables that back-end modules need as well, since they do not link the core.
-add_library(lunarray_tables OBJECT core/dtype.c core/report.c expr/ops.c)
+add_library(lunarray_tables OBJECT core/dtype.c core/report.c expr/ops.c expr/statements.c)
 target_include_directories(lunarray_tables PUBLIC .)
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.c expr/*.c functions/*.c sparse/*.c cpu/*.c io/*.c)
 list(FILTER sources EXCLUDE REGEX "/(core/dtype|core/report|expr/ops)\\.c$")
+file(GLOB sources CONFIGURE_DEPENDS core/*.c expr/*.c functions/*.c cpu/*.c io/*.c)
+list(FILTER sources EXCLUDE REGEX "/(core/dtype|core/report|expr/ops|expr/statements)\\.c$")
 add_library(lunarray SHARED ${sources})
 target_link_libraries(lunarray PRIVATE lunarray_tables Threads::Threads ${CMAKE_DL_LIBS} m)
 target_include_directories(lunarray PUBLIC .)
 target_link_options(lunarray PRIVATE -Wl,-Bsymbolic-functions)
 add_subdirectory(io)
 add_subdirectory(cpu/vqsort)
+include(core/embed.cmake)
+lunarray_embed(lunarray lna_prelude_files expr/prelude.h expr/prelude_float.h)
 
 # OpenBLAS is loaded on first use, so only its headers are needed here.
 pkg_check_modules(OPENBLAS REQUIRED openblas)
@@ -19,7 +23,9 @@ target_include_directories(lunarray SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIRS})
 function(add_loops name isa bytes)
   add_library(loops_${name} OBJECT cpu/loops/loops.c)
   target_include_directories(loops_${name} PRIVATE .)
-  target_compile_definitions(loops_${name} PRIVATE LOOPS=lna_loops_${name})
+  list(TRANSFORM ARGN REPLACE ".+" "\"\\0\"," OUTPUT_VARIABLE flags)
+  list(JOIN flags "" flags)
+  target_compile_definitions(loops_${name} PRIVATE LOOPS=lna_loops_${name} COMPILER_FLAGS=${flags})
   # One expression serves every width, so some of its tests are constant for some types.
   target_compile_options(loops_${name} PRIVATE -fno-math-errno -fno-trapping-math -Wno-type-limits
                          $<$<BOOL:${LUNARRAY_SANITIZE}>:-O1> ${ARGN})

@@ -303,7 +303,11 @@ static void run_seed(void) {
     state = (uint64_t)seed * 0x9E3779B97F4A7C15U;
     dtype = (lna_dtype[]){LNA_S8, LNA_S16, LNA_S32, LNA_S64}[below(4)];
     ctx = lna_open();
-    require(!lna_set_config(ctx, (lna_config){1 + (int)below(4), below(8) != 0, false}), "config");
+    lna_config config = lna_get_config(ctx);
+    config.threads = 1 + (int)below(4);
+    config.fuse = below(8) != 0;
+    config.jit = seed % 16 == 0; /* compiling is slow */
+    require(!lna_set_config(ctx, config), "config");
     int64_t dims[RANK], limit = below(4) ? MAX_ELEMENTS / 20 : MAX_ELEMENTS;
     do {
         for (int d = 0; d < RANK; d++)
@@ -323,6 +327,7 @@ static void run_seed(void) {
 }
 
 int main(int argc, char **argv) {
+    setenv("LUNARRAY_COMPILE_AFTER", "0", 1);
     long seeds = argc > 1 ? strtol(argv[1], NULL, 10) : 400;
     for (seed = 1; seed <= seeds; seed++)
         run_seed();

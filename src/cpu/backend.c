@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "core/process.h"
-#include "cpu/cpu.h"
+#include "cpu/fusion.h"
 #include "cpu/order.h"
 
 enum {
@@ -160,6 +160,7 @@ static lna_status run(lna_backend *self, const lna_program *program) {
 }
 
 static void close_cpu(lna_backend *self) {
+    lna_close_fusions((lna_cpu *)self);
     free(((lna_cpu *)self)->scratch);
     free(self);
 }
@@ -170,6 +171,8 @@ lna_status lna_cpu_open(lna_shared *shared, lna_backend **backend) {
         return lna_report(shared, LNA_NO_MEMORY, "out of memory");
     cpu->scratch = NULL;
     cpu->scratch_bytes = 0;
+    cpu->fusion_count = 0;
+    lna_link_init(&cpu->fusions);
     cpu->backend = (lna_backend){.shared = shared,
                                  .capacity = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
                                  .close = close_cpu,

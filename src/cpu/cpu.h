@@ -47,15 +47,21 @@ void lna_track_positions(const lna_track *track, int64_t start, int64_t n, int64
 
 /* ---- Tiles (plan.c, tile.c) ---- */
 
+typedef struct lna_fusion lna_fusion;
+typedef struct lna_segment lna_segment;
+typedef struct lna_cpu lna_cpu;
+
 /* How an instruction runs. Offsets are into a thread's scratch. */
 typedef struct {
     lna_instruction instruction;
     int arity, size;
     lna_loop *loop;
-    int64_t tile;   /* the offset of its value */
-    int64_t window; /* the offset of room to read many rows at once, if `window_rows` */
+    const lna_segment *segment; /* the fused loop that runs instead, of which it is the last op */
+    int64_t tile;               /* the offset of its value */
+    int64_t window;             /* the offset of room to read many rows at once, if `window_rows` */
     int64_t window_rows;
     bool repeats; /* its rows are all alike, so one window serves every tile */
+    bool uniform; /* in every tile */
     int direct;   /* the output that it may write straight into, or -1 */
 } lna_step_plan;
 
@@ -69,6 +75,10 @@ typedef struct {
     int64_t window_elements; /* the largest window's, or zero */
     int64_t spare[2];        /* offsets of two tiles with room for any dtype */
     int64_t scratch_bytes;
+    int64_t unbroken;         /* no tile crosses a multiple of this */
+    const lna_fusion *fusion; /* compiled loops, if there are any */
+    int busy_count;           /* instructions that have something to do in each tile */
+    uint16_t busy[LNA_MAX_INSTRUCTIONS];
     bool sequential;     /* each tile follows the last along the line */
     int ahead_count;     /* operands whose next tile is fetched early, */
     int64_t ahead_share; /* this many elements before each loop */
@@ -92,7 +102,7 @@ typedef struct {
 /* Starts a tiling that follows the program's own dimensions. */
 void lna_tiling_init(lna_tiling *tiling, const lna_program *program);
 /* Plans the rest, once the caller has arranged the line. */
-void lna_tiling_plan(lna_tiling *tiling);
+void lna_tiling_plan(lna_cpu *cpu);
 /* Takes room in every thread's scratch, and gives its offset. */
 int64_t lna_tiling_reserve(lna_tiling *tiling, int64_t bytes);
 
@@ -106,12 +116,14 @@ const void *lna_tile_value(lna_worker *worker, int instruction, int64_t n, int s
 
 /* ---- The back end (backend.c) ---- */
 
-typedef struct {
+struct lna_cpu {
     lna_backend backend;
     lna_tiling tiling;
     char *scratch;
     size_t scratch_bytes;
-} lna_cpu;
+    lna_link fusions;
+    int fusion_count;
+};
 
 /* One part of a planned run. */
 typedef void lna_tile_task(lna_worker *worker, const void *argument, int64_t index);

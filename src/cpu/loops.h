@@ -52,6 +52,7 @@ typedef struct {
     /* memcpy that bypasses the cache; `settle` makes such stores visible to other threads. */
     void (*stream)(void *to, const void *from, int64_t bytes);
     void (*settle)(void);
+    const char *const *compiler_flags; /* that select this instruction set; up to a NULL */
 } lna_loops;
 
 const lna_loops *lna_cpu_loops(void);

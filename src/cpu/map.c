@@ -26,7 +26,9 @@ static void run_stretch(lna_worker *worker, const void *grain, int64_t index) {
 
 static lna_status run_line(lna_cpu *cpu, bool in_order) {
     lna_tiling *tiling = &cpu->tiling;
-    lna_tiling_plan(tiling);
+    if (tiling->line.dims[0].extent >= LONG_ROW)
+        tiling->unbroken = tiling->line.dims[0].extent;
+    lna_tiling_plan(cpu);
     int threads = in_order ? 1 : lna_cpu_threads(cpu);
     int64_t unit = tiling->window_elements ? tiling->window_elements : LNA_TILE;
     int64_t tasks = threads == 1 ? 1 : (int64_t)threads * TASKS_A_THREAD;
@@ -69,6 +71,7 @@ lna_status lna_cpu_map(lna_cpu *cpu, const lna_program *program) {
     line->dims[line->rank++] = (lna_line_dim){0, TURNED_ROW, row / TURNED_ROW};
     LNA_TRY(run_line(cpu, false));
     line->rank--;
+    cpu->tiling.unbroken = INT64_MAX;
     line->dims[0].extent = row % TURNED_ROW;
     line->skip = row - row % TURNED_ROW;
     return row % TURNED_ROW ? run_line(cpu, false) : LNA_OK;

@@ -1,7 +1,7 @@
 /* Planning how a program's instructions run on tiles: their loops, and where their values go. */
 #include <stdlib.h>
 
-#include "cpu/cpu.h"
+#include "cpu/fusion.h"
 #include "expr/ops.h"
 
 enum {
@@ -18,6 +18,7 @@ void lna_tiling_init(lna_tiling *tiling, const lna_program *program) {
     tiling->line.rank = program->rank;
     tiling->line.skip = 0;
     tiling->sequential = true;
+    tiling->unbroken = INT64_MAX;
     for (int d = 0; d < program->rank; d++)
         tiling->line.dims[d] = (lna_line_dim){d, 1, program->dims[d]};
 }
@@ -52,15 +53,20 @@ static void plan_window(lna_tiling *tiling, lna_step_plan *step, const lna_track
 
 static void plan_step(lna_tiling *tiling, lna_step_plan *step, lna_instruction instruction) {
     int size = lna_dtypes[instruction.dtype].size;
-    *step = (lna_step_plan){.instruction = instruction, .size = size, .direct = -1};
+    *step =
+        (lna_step_plan){.instruction = instruction, .size = size, .uniform = true, .direct = -1};
     if (instruction.code == LNA_CODE_APPLY) {
         step->arity = lna_ops[instruction.op].arity;
         step->loop = tiling->loops->typed[instruction.type]->apply[instruction.op];
+        for (int k = 0; k < step->arity; k++)
+            step->uniform &= tiling->steps[instruction.args[k]].uniform;
         tiling->cost += lna_ops[instruction.op].cost * lna_most(size, 4);
     } else if (instruction.code != LNA_CODE_SCALAR) {
         lna_track *track = &tiling->tracks[instruction.slot];
         lna_track_init(track, &tiling->program->operands[instruction.slot], size, &tiling->line, 0);
         step->arity = instruction.code == LNA_CODE_GATHER || instruction.code == LNA_CODE_RANDOM;
+        step->uniform = !step->arity && track->strides[0] == 0 &&
+                        (track->rank == 1 || track->dims[0] % tiling->unbroken == 0);
         tiling->cost += step->arity || track->strides[0] > 1 ? 32 : 2 * size;
         if (instruction.code == LNA_CODE_LOAD)
             plan_window(tiling, step, track);
@@ -95,40 +101,77 @@ static void plan_output(lna_tiling *tiling, int index) {
         step->direct = index;
 }
 
-/* Gives each value a tile, reusing the most recently finished one. A loop may write over an operand
- * of the same element size; any other operand's tile is free only from the next instruction. */
-static void assign_tiles(lna_tiling *tiling) {
+/* The ops of a fused loop all run where the last one stands. */
+static int runs_at(const lna_tiling *tiling, int i) {
+    const lna_fusion *fusion = tiling->fusion;
+    return fusion && fusion->segment_of[i] >= 0 ? fusion->segments[fusion->segment_of[i]].last : i;
+}
+
+/* When each value is last needed: -1 if it never leaves its fused loop. */
+static void find_last_uses(const lna_tiling *tiling, int *last_use) {
     const lna_program *program = tiling->program;
-    int count = program->instruction_count, last_use[LNA_MAX_INSTRUCTIONS], widest = 1;
-    for (int i = 0; i < count; i++) {
-        last_use[i] = i;
-        widest = (int)lna_most(widest, tiling->steps[i].size);
-        for (int k = 0; k < tiling->steps[i].arity; k++)
-            last_use[program->instructions[i].args[k]] = i;
+    for (int i = 0; i < program->instruction_count; i++) {
+        last_use[i] = -1;
+        for (int k = 0, at = runs_at(tiling, i); k < tiling->steps[i].arity; k++) {
+            int arg = program->instructions[i].args[k];
+            if (runs_at(tiling, arg) != at && at > last_use[arg])
+                last_use[arg] = at;
+        }
     }
     for (int i = 0; i < program->output_count; i++) {
-        last_use[program->outputs[i].value] = count;
+        last_use[program->outputs[i].value] = program->instruction_count;
         if (program->outputs[i].action >= LNA_OUTPUT_SCATTER)
-            last_use[program->outputs[i].offset] = count;
+            last_use[program->outputs[i].offset] = program->instruction_count;
     }
-    int64_t finished[LNA_MAX_INSTRUCTIONS];
-    for (int i = 0, spare = 0; i < count; i++) {
+}
+
+typedef struct {
+    int last_use[LNA_MAX_INSTRUCTIONS], count;
+    int64_t bytes, finished[LNA_MAX_INSTRUCTIONS];
+} tile_stock;
+
+/* Takes back the tiles of the values whose last use is `at`; with a size, only those of it. */
+static void finish_tiles(const lna_tiling *tiling, tile_stock *stock, const uint16_t *values,
+                         int count, int at, int size) {
+    for (int k = 0; k < count; k++) {
+        const lna_step_plan *value = &tiling->steps[values[k]];
+        if (stock->last_use[values[k]] != at || (size && value->size != size))
+            continue;
+        stock->last_use[values[k]] = -1;
+        if (value->instruction.code != LNA_CODE_SCALAR)
+            stock->finished[stock->count++] = value->tile;
+    }
+}
+
+static int64_t take_tile(lna_tiling *tiling, tile_stock *stock) {
+    return stock->count ? stock->finished[--stock->count]
+                        : lna_tiling_reserve(tiling, stock->bytes);
+}
+
+/* Gives each value a tile, reusing the most recently finished one. A precompiled loop may write
+ * over an operand of the same element size; any other tile is free only from the next step. */
+static void assign_tiles(lna_tiling *tiling) {
+    tile_stock stock;
+    find_last_uses(tiling, stock.last_use);
+    stock.count = 0;
+    stock.bytes = 0;
+    for (int i = 0; i < tiling->program->instruction_count; i++)
+        stock.bytes = lna_most(stock.bytes, tiling->tile * tiling->steps[i].size + RANDOM_SLACK);
+    for (int k = 0; k < tiling->busy_count; k++) {
+        int i = tiling->busy[k];
         lna_step_plan *step = &tiling->steps[i];
-        for (int early = 1; early >= 0; early--) {
-            for (int k = 0; k < step->arity; k++) {
-                const lna_step_plan *arg = &tiling->steps[step->instruction.args[k]];
-                int *use = &last_use[step->instruction.args[k]];
-                if (*use == i && (!early || (step->loop && arg->size == step->size))) {
-                    *use = -1;
-                    if (arg->instruction.code != LNA_CODE_SCALAR)
-                        finished[spare++] = arg->tile;
-                }
-            }
-            if (early && step->instruction.code != LNA_CODE_SCALAR)
-                step->tile = spare
-                                 ? finished[--spare]
-                                 : lna_tiling_reserve(tiling, tiling->tile * widest + RANDOM_SLACK);
+        const lna_segment *segment = step->segment;
+        if (segment) {
+            for (int out = 0; out < segment->output_count; out++)
+                tiling->steps[segment->values[segment->input_count + out]].tile =
+                    take_tile(tiling, &stock);
+            finish_tiles(tiling, &stock, segment->values, segment->input_count, i, 0);
+            continue;
         }
+        if (step->loop)
+            finish_tiles(tiling, &stock, step->instruction.args, step->arity, i, step->size);
+        step->tile = take_tile(tiling, &stock);
+        finish_tiles(tiling, &stock, step->instruction.args, step->arity, i, 0);
     }
 }
 
@@ -148,8 +191,8 @@ static void add_ahead(lna_tiling *tiling, const lna_track *track) {
  * request for its share of the next tile. */
 static void plan_ahead(lna_tiling *tiling) {
     int64_t loops = 0, bytes = 0;
-    for (int i = 0; i < tiling->program->instruction_count; i++) {
-        const lna_step_plan *step = &tiling->steps[i];
+    for (int i = 0; i < tiling->busy_count; i++) {
+        const lna_step_plan *step = &tiling->steps[tiling->busy[i]];
         const lna_track *track = &tiling->tracks[step->instruction.slot];
         loops += step->loop != NULL;
         if (step->instruction.code == LNA_CODE_LOAD && track->strides[0] == 1 &&
@@ -164,7 +207,17 @@ static void plan_ahead(lna_tiling *tiling) {
         tiling->ahead_count = 0;
 }
 
-void lna_tiling_plan(lna_tiling *tiling) {
+static void list_busy(lna_tiling *tiling) {
+    tiling->busy_count = 0;
+    for (int i = 0; tiling->fusion && i < tiling->fusion->segment_count; i++)
+        tiling->steps[tiling->fusion->segments[i].last].segment = &tiling->fusion->segments[i];
+    for (int i = 0; i < tiling->program->instruction_count; i++)
+        if (tiling->steps[i].instruction.code != LNA_CODE_SCALAR && runs_at(tiling, i) == i)
+            tiling->busy[tiling->busy_count++] = (uint16_t)i;
+}
+
+void lna_tiling_plan(lna_cpu *cpu) {
+    lna_tiling *tiling = &cpu->tiling;
     const lna_program *program = tiling->program;
     tiling->loops = lna_cpu_loops();
     tiling->elements = 1;
@@ -177,6 +230,8 @@ void lna_tiling_plan(lna_tiling *tiling) {
         plan_step(tiling, &tiling->steps[i], program->instructions[i]);
     for (int i = 0; i < program->output_count; i++)
         plan_output(tiling, i);
+    tiling->fusion = lna_find_fusion(cpu);
+    list_busy(tiling);
     assign_tiles(tiling);
     tiling->ahead_count = 0;
     if (tiling->elements > LNA_TILE && tiling->sequential)

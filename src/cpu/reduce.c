@@ -163,7 +163,11 @@ lna_status lna_cpu_reduce(lna_cpu *cpu, const lna_program *program) {
     arrange(&work, &tiling->line, program);
     divide(&work);
     tiling->sequential = work.strips == 1;
-    lna_tiling_plan(tiling);
+    if (work.rows == 1 && work.width > 1)
+        tiling->unbroken = work.width;
+    else if (work.width > 1 || work.length > LNA_TILE / 2)
+        tiling->unbroken = work.width * work.length;
+    lna_tiling_plan(cpu);
     work.count = 0;
     int64_t steps = lna_most(lna_least(work.chunk, work.length) / work.rows + 1, work.chunks);
     for (int i = 0; i < program->output_count; i++)

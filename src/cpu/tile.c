@@ -1,6 +1,6 @@
 /* Running a program on one tile. A value is a pointer: to the operand itself where its elements are
  * adjacent, and otherwise to a tile of the thread's scratch. */
-#include "cpu/cpu.h"
+#include "cpu/fusion.h"
 #include "expr/ops.h"
 #include "expr/prelude.h"
 
@@ -165,6 +165,26 @@ static inline void apply(lna_worker *worker, int i, int64_t start, int64_t n) {
     worker->values[i] = out;
 }
 
+/* An input that is uniform only in some tiles is spread out, as the loop expects. */
+static void apply_fused(lna_worker *worker, const lna_segment *segment, int64_t start, int64_t n) {
+    const lna_tiling *tiling = worker->tiling;
+    void *values[sizeof segment->values / sizeof *segment->values];
+    for (int k = 0; k < segment->input_count + segment->output_count; k++) {
+        int i = segment->values[k];
+        const lna_step_plan *step = &tiling->steps[i];
+        if (k >= segment->input_count) {
+            char *out = step->direct >= 0 ? in_output(tiling, step->direct, start, n) : NULL;
+            worker->values[i] = out ? out : worker->scratch + step->tile;
+        } else if (worker->uniform[i] && !step->uniform) {
+            worker->values[i] = memcpy(worker->scratch + step->tile,
+                                       lna_tile_value(worker, i, n, 0), (size_t)(n * step->size));
+        }
+        worker->uniform[i] = step->uniform;
+        values[k] = (void *)worker->values[i];
+    }
+    segment->loop(values, n);
+}
+
 static void store(lna_worker *worker, int index, int64_t start, int64_t n) {
     const lna_tiling *tiling = worker->tiling;
     const lna_output *output = &tiling->program->outputs[index];
@@ -218,14 +238,18 @@ bool lna_run_tile(lna_worker *worker, int64_t start, int64_t n) {
         lna_track_run(tiling->ahead[i], start + n, n, &position);
         next[i] = tiling->ahead[i]->data + position * tiling->ahead[i]->size;
     }
-    for (int i = 0; i < program->instruction_count; i++) {
+    for (int k = 0; k < tiling->busy_count; k++) {
+        int i = tiling->busy[k];
         const lna_instruction *instruction = &tiling->steps[i].instruction;
         const lna_track *track = &tiling->tracks[instruction->slot];
         switch (instruction->code) {
         case LNA_CODE_APPLY:
             if (tiling->ahead_count && fetched < n)
                 fetched = fetch_ahead(tiling, next, fetched, n);
-            apply(worker, i, start, n);
+            if (tiling->steps[i].segment)
+                apply_fused(worker, tiling->steps[i].segment, start, n);
+            else
+                apply(worker, i, start, n);
             break;
         case LNA_CODE_LOAD: load(worker, i, track, start, n); break;
         case LNA_CODE_GATHER: gather(worker, i, track, start, n); break;

@@ -36,6 +36,13 @@ typedef int64_t lna_s64;
 typedef uint64_t lna_u64;
 #endif
 
+/* Tells the compiler that no iteration depends on another, though arrays may coincide. */
+#ifdef __clang__
+#define LNA_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define LNA_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 typedef lna_u8 lna_b8;   /* 0 or 1 */
 typedef lna_u16 lna_f16; /* the bits of an IEEE half */
 typedef float lna_f32;

@@ -95,7 +95,7 @@ static void OWN(find_extremes)(const T *extremes, int64_t *places, const T *runs
                                int64_t count, int64_t first) {
     if (length < 24 && count > 1) { /* too short for vectors, so they go across the runs */
         for (int64_t i = length - 1; i >= 0; i--) {
-            INDEPENDENT for (int64_t run = 0; run < count; run++) {
+            LNA_INDEPENDENT for (int64_t run = 0; run < count; run++) {
                 T value = runs[run * length + i];
                 int found = (value == extremes[run]) | OWN(is_nan)(value);
                 int64_t before = places[run];

@@ -1,5 +1,5 @@
-/* One instruction set's loops. The build defines LOOPS, the table's name, and for x86-64 also
- * VECTOR_BYTES and the prefixes MATH_F32 and MATH_F64 of libmvec's functions. */
+/* One instruction set's loops. The build defines LOOPS (the table's name), COMPILER_FLAGS, and for
+ * x86-64 also VECTOR_BYTES and the prefixes MATH_F32 and MATH_F64 of libmvec's functions. */
 #include "cpu/loops.h"
 
 #include "expr/prelude.h"
@@ -11,13 +11,6 @@
 #define JOIN_TOKENS(a, b) a##_##b
 #define JOIN(a, b) JOIN_TOKENS(a, b)
 #define ALWAYS static inline __attribute__((always_inline))
-
-/* Tells the compiler that no iteration depends on another, though arrays may coincide. */
-#ifdef __clang__
-#define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define INDEPENDENT _Pragma("GCC ivdep")
-#endif
 
 enum { EVEN_LANES = 256 }; /* bytes that a long fold keeps in registers */
 
@@ -172,4 +165,5 @@ const lna_loops LOOPS = {
     .random = random_blocks,
     .stream = stream,
     .settle = settle,
+    .compiler_flags = (const char *const[]){COMPILER_FLAGS NULL},
 };

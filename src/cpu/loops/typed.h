@@ -56,7 +56,7 @@
         return value;                                                                              \
     }
 #define EACH(id, a, b, c)                                                                          \
-    INDEPENDENT for (int64_t i = 0; i < n; i++) out[i] = OWN(one_##id)(a, b, c, &faults)
+    LNA_INDEPENDENT for (int64_t i = 0; i < n; i++) out[i] = OWN(one_##id)(a, b, c, &faults)
 #define CASES_1(id) EACH(id, a[i], a[i], a[i]);
 #define CASES_2(id)                                                                                \
     if (!uniform) {                                                                                \

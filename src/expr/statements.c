@@ -1,5 +1,5 @@
 /* A program's instructions as C source over expr/prelude.h. */
-#include "statements.h"
+#include "expr/statements.h"
 
 #include "expr/ops.h"
 
