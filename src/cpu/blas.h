@@ -15,7 +15,7 @@
 #define LNA_BLAS_FUNCTIONS(ROW) \
     ROW(openblas_set_num_threads) ROW(openblas_get_num_threads) \
     LNA_BLAS_TYPED(ROW, s) LNA_BLAS_TYPED(ROW, d) LNA_BLAS_TYPED(ROW, c) LNA_BLAS_TYPED(ROW, z) \
-    ROW(sorgqr_) ROW(dorgqr_) ROW(cungqr_) ROW(zungqr_) \
+    ROW(cblas_sdot) ROW(cblas_ddot) ROW(sorgqr_) ROW(dorgqr_) ROW(cungqr_) ROW(zungqr_) \
     ROW(ssyevd_) ROW(dsyevd_) ROW(cheevd_) ROW(zheevd_)
 // clang-format on
 

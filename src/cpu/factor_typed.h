@@ -36,8 +36,8 @@ static int NAME(substitute)(const lna_factoring *job) {
         CBLAS(trsv)(CblasColMajor, half, turn, CblasNonUnit, n, job->a, n, job->b, 1);
     else
         CBLAS(trsm)
-        (CblasColMajor, CblasLeft, half, turn, CblasNonUnit, n, columns, FACTOR(1), job->a, n,
-         job->b, n);
+    (CblasColMajor, CblasLeft, half, turn, CblasNonUnit, n, columns, FACTOR(1), job->a, n, job->b,
+     n);
     return 0;
 }
 

@@ -30,6 +30,16 @@ static void NAME(mirror)(T *c, int64_t n) {
                 c[j + i * n] = c[i + j * n];
 }
 
+static void NAME(add_parts)(const split_job *job) {
+    T *restrict c = job->whole->c.data;
+    const T *part = (const void *)job->partials;
+    int64_t elements = job->whole->m * job->whole->n;
+    memset(c, 0, (size_t)elements * sizeof *c);
+    for (int64_t k = 0; k < job->parts; k++, part += elements)
+        for (int64_t i = 0; i < elements; i++)
+            c[i] += part[i];
+}
+
 static void NAME(multiply)(void *argument, int64_t first, int64_t end) {
     const lna_gemm *gemm = argument;
     int m = (int)gemm->m, n = (int)gemm->n, k = (int)gemm->k;
@@ -41,6 +51,10 @@ static void NAME(multiply)(void *argument, int64_t first, int64_t end) {
         T *c = (T *)gemm->c.data + batch * gemm->c.batch_stride;
         if (is_tiny(gemm)) {
             NAME(by_hand)(gemm, a, b, c);
+#if !IS_COMPLEX
+        } else if (m == 1 && n == 1) {
+            *c = CBLAS(dot)(k, a, (int)across(gemm->a), b, (int)down(gemm->b));
+#endif
         } else if (n == 1) {
             NAME(times_vector)(a, a_turned, a_leading, m, k, b, (int)down(gemm->b), c);
         } else if (m == 1) {

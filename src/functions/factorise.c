@@ -1,26 +1,28 @@
 /* The triangular factorisations, LU, Cholesky and QR, and determinants. */
 #include <math.h>
 
+#include "expr/graph.h"
 #include "functions/matrices.h"
 
-static lna_array *finite_copy(lna_context *ctx, const lna_array *a, double *largest) {
-    lna_array *copy = a ? lna_scratch_copy(ctx, a, lna_factor_options(a, a)) : NULL;
-    return lna_check_finite(ctx, copy, "the matrix", largest) ? NULL : copy;
-}
-
-static lna_array *factor_with_values(lna_context *ctx, lna_factor_kind kind, lna_array *scratch) {
-    if (!scratch)
+static lna_array *factor_with_values(lna_context *ctx, lna_factor_kind kind, lna_array *scratch,
+                                     const char *what, double *largest) {
+    if (lna_check_finite(ctx, scratch, what, largest))
         return NULL;
     lna_array *values =
         lna_new_values(ctx, scratch, kind == LNA_FACTOR_LU ? LNA_S64 : scratch->dtype);
-    return values && !lna_factor(ctx, kind, (lna_factors){.a = scratch, .values = values}) ? values
-                                                                                           : NULL;
+    if (!values || lna_factor(ctx, kind, (lna_factors){.a = scratch, .values = values}))
+        return NULL;
+    if (lna_may_overflow(*largest, scratch->dtype) &&
+        (lna_check_overflow(ctx, scratch) ||
+         (kind == LNA_FACTOR_QR && lna_check_overflow(ctx, values))))
+        return NULL;
+    return values;
 }
 
 /* ---- LU ---- */
 
-lna_array *lna_factor_lu(lna_context *ctx, lna_array *scratch) {
-    return factor_with_values(ctx, LNA_FACTOR_LU, scratch);
+lna_array *lna_factor_lu(lna_context *ctx, lna_array *scratch, double *largest) {
+    return factor_with_values(ctx, LNA_FACTOR_LU, scratch, "the matrix", largest);
 }
 
 /* Plays the pivots' swaps, which only the host can do in order. */
@@ -49,7 +51,7 @@ lna_status lna_lu(lna_context *ctx, const lna_array *a, lna_array **l, lna_array
                   lna_array **rows) {
     lna_scope scope = lna_scope_begin(ctx);
     double largest;
-    lna_array *both = finite_copy(ctx, a, &largest), *pivots = lna_factor_lu(ctx, both);
+    lna_array *both = lna_matrix_copy(ctx, a), *pivots = lna_factor_lu(ctx, both, &largest);
     if (!pivots || lna_check_overflow(ctx, both))
         return lna_scope_status(ctx, scope, lna_failure(ctx));
     int64_t m = lna_rows(a), k = lna_rows(pivots);
@@ -66,14 +68,16 @@ lna_status lna_lu(lna_context *ctx, const lna_array *a, lna_array **l, lna_array
 /* The column whose product is the determinant: U's diagonal, negated at each swap of rows. */
 static lna_array *signed_pivots(lna_context *ctx, const lna_array *a) {
     double largest;
-    lna_array *both = lna_check_square(ctx, a) ? NULL : finite_copy(ctx, a, &largest);
-    lna_array *pivots = lna_factor_lu(ctx, both);
+    lna_array *both = lna_square_copy(ctx, a), *pivots = lna_factor_lu(ctx, both, &largest);
     if (!pivots)
         return NULL;
-    lna_array *diagonal = lna_diagonal_of(ctx, both);
-    lna_array *places = lna_count_along(ctx, 0, lna_rows(a), 1, a->storage->device);
-    return lna_where(ctx, lna_pair(ctx, LNA_EQ, pivots, places), lna_of(diagonal),
-                     lna_of(lna_unary(ctx, LNA_NEG, diagonal)));
+    lna_device device = a->storage->device;
+    lna_layout from_one = {1, 1, (int64_t[]){lna_rows(a)}, (int64_t[]){1}};
+    lna_node *stayed = lna_node_apply(ctx, LNA_EQ, lna_node_of(ctx, pivots, device),
+                                      lna_node_index(ctx, &from_one, device), NULL);
+    lna_node *diagonal = lna_node_of(ctx, lna_diagonal_of(ctx, both), device);
+    lna_node *negated = lna_node_apply(ctx, LNA_NEG, lna_node_retain(diagonal), NULL, NULL);
+    return lna_finish(ctx, lna_node_apply(ctx, LNA_WHERE, stayed, diagonal, negated));
 }
 
 /* The product of each column as a sign, and a logarithm that is summed in f64. */
@@ -135,9 +139,7 @@ lna_status lna_slogdet(lna_context *ctx, const lna_array *a, lna_array **sign,
 
 /* A singular matrix may get through on a pivot that is only what rounding left of its diagonal. */
 static lna_array *cholesky(lna_context *ctx, const lna_array *a) {
-    if (lna_check_square(ctx, a))
-        return NULL;
-    lna_array *l = lna_scratch_copy(ctx, a, lna_factor_options(a, a));
+    lna_array *l = lna_square_copy(ctx, a);
     if (lna_check_hermitian(ctx, l) || lna_factor(ctx, LNA_FACTOR_CHOLESKY, (lna_factors){.a = l}))
         return NULL;
     lna_array *pivots = lna_diagonal_of(ctx, l);
@@ -164,8 +166,9 @@ lna_array *lna_cholesky(lna_context *ctx, const lna_array *a) {
 
 /* ---- QR ---- */
 
-lna_array *lna_factor_qr(lna_context *ctx, lna_array *scratch) {
-    return factor_with_values(ctx, LNA_FACTOR_QR, scratch);
+lna_array *lna_factor_qr(lna_context *ctx, lna_array *scratch, const char *what) {
+    double largest;
+    return factor_with_values(ctx, LNA_FACTOR_QR, scratch, what, &largest);
 }
 
 lna_array *lna_form_q(lna_context *ctx, const lna_array *factored, const lna_array *scales,
@@ -188,10 +191,8 @@ lna_array *lna_form_q(lna_context *ctx, const lna_array *factored, const lna_arr
 
 lna_status lna_qr(lna_context *ctx, const lna_array *a, bool full, lna_array **q, lna_array **r) {
     lna_scope scope = lna_scope_begin(ctx);
-    double largest;
-    lna_array *both = finite_copy(ctx, a, &largest), *scales = lna_factor_qr(ctx, both);
-    if (!scales || (lna_may_overflow(largest, both->dtype) &&
-                    (lna_check_overflow(ctx, both) || lna_check_overflow(ctx, scales))))
+    lna_array *both = lna_matrix_copy(ctx, a), *scales = lna_factor_qr(ctx, both, "the matrix");
+    if (!scales)
         return lna_scope_status(ctx, scope, lna_failure(ctx));
     int64_t inner = lna_rows(full ? a : scales);
     lna_array *results[] = {

@@ -147,11 +147,30 @@ lna_status lna_read_reduced(lna_context *ctx, lna_reduction reduction, const lna
     return LNA_OK;
 }
 
-/* One graph, so that a tiny array takes one pass. */
+/* Nearly every function asks this two or three times, and for a tiny array a kernel's start would
+ * cost as much as the factorisation. */
+static double largest_in_memory(const lna_array *a) {
+    const void *data = lna_data(a);
+    double largest = 0;
+    bool has_nan = false;
+    for (int64_t i = 0; i < a->elements; i++) {
+        double size =
+            fabs(a->dtype == LNA_F32 ? ((const float *)data)[i] : ((const double *)data)[i]);
+        largest = size > largest ? size : largest;
+        has_nan |= isnan(size);
+    }
+    return has_nan ? NAN : largest;
+}
+
 lna_status lna_read_largest(lna_context *ctx, const lna_array *a, double *largest) {
     *largest = 0;
     if (!a || a->elements == 0)
         return a ? LNA_OK : lna_failure(ctx);
+    if (a->elements <= LNA_TINY && a->storage->device == LNA_CPU && a->storage->buffer &&
+        (a->dtype == LNA_F32 || a->dtype == LNA_F64) && lna_is_dense(&a->layout, a->order)) {
+        *largest = largest_in_memory(a);
+        return LNA_OK;
+    }
     lna_node *sizes =
         lna_node_apply(ctx, LNA_ABS, lna_node_of(ctx, a, a->storage->device), NULL, NULL);
     uint32_t axes = (uint32_t)((1ULL << a->layout.rank) - 1);
@@ -186,6 +205,14 @@ lna_array *lna_scratch_copy(lna_context *ctx, const lna_array *a, lna_options op
     lna_array *copy =
         lna_copy(ctx, a->layout.rank < 2 ? lna_block(ctx, a, lna_rows(a), 1, 1) : a, options);
     return copy && !lna_compute(ctx, copy) ? copy : NULL;
+}
+
+lna_array *lna_matrix_copy(lna_context *ctx, const lna_array *a) {
+    return a ? lna_scratch_copy(ctx, a, lna_factor_options(a, a)) : NULL;
+}
+
+lna_array *lna_square_copy(lna_context *ctx, const lna_array *a) {
+    return lna_check_square(ctx, a) ? NULL : lna_matrix_copy(ctx, a);
 }
 
 lna_status lna_check_finite(lna_context *ctx, const lna_array *a, const char *what,

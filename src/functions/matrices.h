@@ -70,6 +70,9 @@ lna_status lna_first_false(lna_context *ctx, const lna_array *mask, int64_t *pos
 
 /* A computed, dense copy for the primitive to overwrite. */
 lna_array *lna_scratch_copy(lna_context *ctx, const lna_array *a, lna_options options);
+/* The same with the default options, for any matrices or for square ones. */
+lna_array *lna_matrix_copy(lna_context *ctx, const lna_array *a);
+lna_array *lna_square_copy(lna_context *ctx, const lna_array *a);
 /* Fails if `a` holds NaN or an infinity, calling it `what`. Gives its largest size. */
 lna_status lna_check_finite(lna_context *ctx, const lna_array *a, const char *what,
                             double *largest);
@@ -95,9 +98,9 @@ lna_status lna_give_results(lna_context *ctx, lna_scope scope, int count, lna_ar
 
 /* ---- Steps that other files build on ---- */
 
-/* factorise.c. Each overwrites a finite scratch copy, and gives its pivots or scales. */
-lna_array *lna_factor_lu(lna_context *ctx, lna_array *scratch);
-lna_array *lna_factor_qr(lna_context *ctx, lna_array *scratch);
+/* factorise.c. These two check a scratch copy, overwrite it, and give its pivots or scales. */
+lna_array *lna_factor_lu(lna_context *ctx, lna_array *scratch, double *largest);
+lna_array *lna_factor_qr(lna_context *ctx, lna_array *scratch, const char *what);
 lna_array *lna_form_q(lna_context *ctx, const lna_array *factored, const lna_array *scales,
                       int64_t columns);
 /* spectral.c. The singular values as a column, and `tolerance` checked or given its default. */

@@ -19,6 +19,13 @@ static lna_node *dot_operand(lna_context *ctx, const lna_array *a, lna_options o
     return lna_node_cast(ctx, lna_node_of(ctx, a, options.device), options.dtype);
 }
 
+/* Vectors that fit the cache go faster through BLAS. Longer ones fuse, and sum pairwise. */
+static bool suits_blas(const lna_array *a, const lna_array *b, lna_options options) {
+    return a->elements <= 1 << 14 && options.device == LNA_CPU && a->layout.rank == 1 &&
+           b->layout.rank == 1 && a->dtype == options.dtype &&
+           lna_kind_of(a->dtype) == LNA_KIND_REAL;
+}
+
 lna_array *lna_dot(lna_context *ctx, const lna_array *a, const lna_array *b) {
     if (check_vectors(ctx, a, b, true))
         return NULL;
@@ -27,6 +34,11 @@ lna_array *lna_dot(lna_context *ctx, const lna_array *a, const lna_array *b) {
     if (a->elements == 0)
         return lna_zeros(ctx, 0, NULL, options);
     lna_scope scope = lna_scope_begin(ctx);
+    if (suits_blas(a, b, options)) {
+        int64_t dims[] = {1, a->elements}, strides[] = {1, a->layout.strides[0]};
+        lna_array *row = lna_view(ctx, a, &(lna_layout){2, a->layout.offset, dims, strides});
+        return lna_scope_end(ctx, scope, lna_recast(ctx, lna_matmul(ctx, row, b), 0, dims));
+    }
     lna_node *left = dot_operand(ctx, a, options);
     if (lna_kind_of(a->dtype) == LNA_KIND_COMPLEX)
         left = lna_node_apply(ctx, LNA_CONJ, left, NULL, NULL);

@@ -7,23 +7,23 @@
 typedef struct {
     const lna_array *matrix;
     lna_factors factors; /* LU's if it has values, else a triangle */
-    double largest;      /* of the matrix's elements */
+    double largest;      /* no element is larger */
 } linear_system;
 
-/* b is a scratch copy with the system's batch, or with any if that is one matrix. */
-static lna_array *solve_in_place(lna_context *ctx, const linear_system *system, lna_array *b,
-                                 bool adjoint) {
-    lna_factors factors = system->factors;
-    factors.b = b;
-    factors.adjoint = adjoint;
-    lna_factor_kind kind = factors.values ? LNA_FACTOR_SOLVE_LU : LNA_FACTOR_SUBSTITUTE;
-    return b && !lna_factor(ctx, kind, factors) ? b : NULL;
+static const lna_array *matrix_of(lna_context *ctx, const linear_system *system) {
+    return system->factors.values ? system->matrix
+                                  : lna_triangle_of(ctx, system->matrix, system->factors.lower);
 }
 
+/* b has the system's batch, or any if that is one matrix. */
 static lna_array *solve_copy(lna_context *ctx, const linear_system *system, const lna_array *b,
                              bool adjoint) {
-    lna_options options = lna_factor_options(system->factors.a, system->factors.a);
-    return solve_in_place(ctx, system, lna_scratch_copy(ctx, b, options), adjoint);
+    lna_factors factors = system->factors;
+    lna_array *x = lna_scratch_copy(ctx, b, lna_factor_options(factors.a, factors.a));
+    factors.b = x;
+    factors.adjoint = adjoint;
+    lna_factor_kind kind = factors.values ? LNA_FACTOR_SOLVE_LU : LNA_FACTOR_SUBSTITUTE;
+    return x && !lna_factor(ctx, kind, factors) ? x : NULL;
 }
 
 /* ---- Conditioning ---- */
@@ -57,7 +57,7 @@ static lna_array *column_lengths(lna_context *ctx, const lna_array *a) {
 static lna_array *condition(lna_context *ctx, const linear_system *system, bool scale_rows) {
     const lna_array *factored = system->factors.a;
     lna_options options = lna_factor_options(factored, factored);
-    lna_array *sizes = lna_unary(ctx, LNA_ABS, lna_as(ctx, system->matrix, options.dtype));
+    lna_array *sizes = lna_unary(ctx, LNA_ABS, lna_as(ctx, matrix_of(ctx, system), options.dtype));
     lna_value rows =
         scale_rows ? lna_of(lna_reduce_matrices(ctx, LNA_MAX, sizes, LNA_ACROSS)) : lna_int(1);
     sizes = lna_with(ctx, LNA_DIV, sizes, rows);
@@ -112,21 +112,23 @@ static lna_status check_regular(lna_context *ctx, const linear_system *system, d
 
 typedef enum { GENERAL, LOWER, UPPER } structure;
 
-static lna_status prepare(lna_context *ctx, const lna_array *a, structure form, lna_options options,
-                          linear_system *system) {
-    if (form != GENERAL)
-        a = lna_triangle_of(ctx, lna_as(ctx, a, options.dtype), form == LOWER);
+static lna_status prepare_lu(lna_context *ctx, const lna_array *a, lna_options options,
+                             linear_system *system) {
     lna_array *copy = lna_scratch_copy(ctx, a, options);
-    *system = (linear_system){.matrix = form == GENERAL ? a : copy,
-                              .factors = {.a = copy, .lower = form == LOWER}};
-    LNA_TRY(lna_check_finite(ctx, copy, "the matrix", &system->largest));
-    if (form != GENERAL)
+    *system = (linear_system){.matrix = a, .factors.a = copy};
+    system->factors.values = lna_factor_lu(ctx, copy, &system->largest);
+    return system->factors.values ? LNA_OK : lna_failure(ctx);
+}
+
+/* The other triangle may hold anything, so the whole matrix only bounds this one. */
+static lna_status prepare_triangle(lna_context *ctx, const lna_array *a, bool lower,
+                                   lna_options options, linear_system *system) {
+    a = lna_as_dense(ctx, a, options);
+    *system = (linear_system){.matrix = a, .factors = {.a = a, .lower = lower}};
+    LNA_TRY(lna_read_largest(ctx, a, &system->largest));
+    if (isfinite(system->largest))
         return LNA_OK;
-    system->factors.values = lna_factor_lu(ctx, copy);
-    if (!system->factors.values)
-        return lna_failure(ctx);
-    return lna_may_overflow(system->largest, options.dtype) ? lna_check_overflow(ctx, copy)
-                                                            : LNA_OK;
+    return lna_check_finite(ctx, matrix_of(ctx, system), "the matrix", &system->largest);
 }
 
 /* Gives a and b one batch, unless `a` is one matrix, which then serves all of b's. */
@@ -167,7 +169,11 @@ static lna_array *solve(lna_context *ctx, const lna_array *a, const lna_array *b
                              LNA_SHAPE_TEXT(a->layout));
     linear_system system;
     double growth;
-    if (pair_up(ctx, &a, &b) || prepare(ctx, a, form, lna_factor_options(a, b), &system) ||
+    if (pair_up(ctx, &a, &b))
+        return NULL;
+    lna_options options = lna_factor_options(a, b);
+    if ((form == GENERAL ? prepare_lu(ctx, a, options, &system)
+                         : prepare_triangle(ctx, a, form == LOWER, options, &system)) ||
         probe_growth(ctx, &system, &growth) || check_regular(ctx, &system, growth))
         return NULL;
     return finish(ctx, solve_copy(ctx, &system, b, false), b);
@@ -186,7 +192,7 @@ lna_array *lna_solve_triangular(lna_context *ctx, const lna_array *a, const lna_
 
 static lna_array *invert(lna_context *ctx, const lna_array *a) {
     linear_system system;
-    if (lna_check_square(ctx, a) || prepare(ctx, a, GENERAL, lna_factor_options(a, a), &system))
+    if (lna_check_square(ctx, a) || prepare_lu(ctx, a, lna_factor_options(a, a), &system))
         return NULL;
     lna_shape shape = lna_batch_of(a, lna_rows(a), lna_rows(a));
     lna_array *identity = lna_identity(ctx, lna_rows(a), lna_rows(a), lna_factor_options(a, a));
@@ -205,6 +211,8 @@ lna_array *lna_inv(lna_context *ctx, const lna_array *a) {
 
 /* ---- Least squares ---- */
 
+enum { BAND_ELEMENTS = 6000 };
+
 /* Solves with the triangle R at the top of `factored`, or with R^H. Substitution keeps the digits
  * of columns in very different units; only a deficient R, or a caller's tolerance, needs the SVD.
  */
@@ -213,7 +221,7 @@ static lna_array *solve_with_r(lna_context *ctx, const lna_array *factored, cons
     int64_t n = lna_rows(b);
     lna_array *r = lna_block(ctx, factored, n, 1, n), *regular = NULL, *exact = NULL;
     linear_system system;
-    if (prepare(ctx, r, UPPER, lna_factor_options(factored, factored), &system))
+    if (prepare_triangle(ctx, r, false, lna_factor_options(factored, factored), &system))
         return NULL;
     if (by_default) {
         double growth;
@@ -226,7 +234,7 @@ static lna_array *solve_with_r(lna_context *ctx, const lna_array *factored, cons
         if (!exact || !deficient)
             return exact;
     }
-    lna_array *inverse = lna_pinv(ctx, system.matrix, tolerance);
+    lna_array *inverse = lna_pinv(ctx, matrix_of(ctx, &system), tolerance);
     lna_array *x = lna_matmul(ctx, adjoint ? lna_adjoint(ctx, inverse) : inverse, b);
     return regular ? lna_where(ctx, regular, lna_of(exact), lna_of(x)) : x;
 }
@@ -234,6 +242,8 @@ static lna_array *solve_with_r(lna_context *ctx, const lna_array *factored, cons
 /* a and b side by side, as a scratch copy. */
 static lna_array *augment(lna_context *ctx, const lna_array *a, const lna_array *b,
                           lna_options options) {
+    if (!a || !b)
+        return NULL;
     int64_t m = lna_rows(a), n = lna_columns(a), k = lna_columns(b);
     lna_shape shape = lna_batch_of(b, m, n + k);
     lna_array *both = lna_empty(ctx, shape.rank, shape.dims, options);
@@ -241,6 +251,43 @@ static lna_array *augment(lna_context *ctx, const lna_array *a, const lna_array 
         lna_assign(ctx, lna_block(ctx, both, m, n + 1, k), lna_of(b)))
         return NULL;
     return both;
+}
+
+static lna_array *checked_qr(lna_context *ctx, lna_array *scratch) {
+    return lna_factor_qr(ctx, scratch, "the matrix or the right-hand side");
+}
+
+/* A view of a matrix's rows after the first `skip`, as a batch of `count` bands. */
+static lna_array *bands(lna_context *ctx, const lna_array *a, int64_t skip, int64_t height,
+                        int64_t count) {
+    int64_t down = a->layout.strides[0];
+    lna_layout layout = {3, a->layout.offset + skip * down,
+                         (int64_t[]){height, lna_columns(a), count},
+                         (int64_t[]){down, lna_step(&a->layout, 1), height * down}};
+    return lna_view(ctx, a, &layout);
+}
+
+/* A scratch matrix with the same R as a and b side by side. A long one is cut into bands that fit
+ * the cache and spread over threads, and each band is replaced by its own R. */
+static lna_array *condense(lna_context *ctx, const lna_array *a, const lna_array *b,
+                           lna_options options) {
+    int64_t m = lna_rows(a), width = lna_most(lna_columns(a) + lna_columns(b), 1);
+    int64_t height = lna_most(16 * width, BAND_ELEMENTS / width), count = m / height;
+    if (count < 4 || a->layout.rank > 2 || options.device != LNA_CPU)
+        return augment(ctx, a, b, options);
+    lna_array *batch =
+        augment(ctx, bands(ctx, a, 0, height, count), bands(ctx, b, 0, height, count), options);
+    if (!checked_qr(ctx, batch))
+        return NULL;
+    lna_array *triangles = lna_triangle_of(ctx, lna_block(ctx, batch, width, 1, width), false);
+    lna_array *stacked = lna_recast(ctx, lna_permute(ctx, triangles, 3, (int64_t[]){1, 3, 2}), 2,
+                                    (int64_t[]){count * width, width});
+    int64_t done = count * height;
+    lna_array *rest =
+        augment(ctx, bands(ctx, a, done, m - done, 1), bands(ctx, b, done, m - done, 1), options);
+    rest = lna_recast(ctx, rest, 2, (int64_t[]){m - done, width});
+    return lna_scratch_copy(ctx, lna_concat(ctx, 2, (const lna_array *[]){stacked, rest}, 1),
+                            options);
 }
 
 /* A tall a = Q R gives R x = Q^H b, and a wide a = R^H Q^H gives x = Q y with R^H y = b. When b has
@@ -252,15 +299,13 @@ static lna_array *least_squares(lna_context *ctx, const lna_array *a, const lna_
     lna_options options = lna_factor_options(a, b);
     int64_t m = lna_rows(a), n = lna_columns(a), k = lna_columns(b);
     bool wide = m < n, by_default = tolerance == LNA_DEFAULT_TOLERANCE;
-    bool together = !wide && k <= n && a->layout.rank >= b->layout.rank;
-    lna_array *factored = together ? augment(ctx, a, b, options)
-                                   : lna_scratch_copy(ctx, wide ? lna_adjoint(ctx, a) : a, options);
-    double largest;
-    if (lna_use_tolerance(ctx, a, options.dtype, &tolerance) ||
-        lna_check_finite(ctx, factored, "the matrix or the right-hand side", &largest))
+    bool together = !wide && 0 < k && k <= n && lna_most(a->layout.rank, 2) >= b->layout.rank;
+    if (lna_use_tolerance(ctx, a, options.dtype, &tolerance))
         return NULL;
-    lna_array *scales = lna_factor_qr(ctx, factored);
-    if (!scales || (lna_may_overflow(largest, options.dtype) && lna_check_overflow(ctx, factored)))
+    lna_array *factored = together ? condense(ctx, a, b, options)
+                                   : lna_scratch_copy(ctx, wide ? lna_adjoint(ctx, a) : a, options);
+    lna_array *scales = checked_qr(ctx, factored);
+    if (!scales)
         return NULL;
     lna_array *q = together ? NULL : lna_form_q(ctx, factored, scales, lna_least(m, n));
     lna_array *side = lna_block(ctx, b, m, 1, k);

@@ -26,8 +26,7 @@ static triple decompose(lna_context *ctx, const lna_array *a, vectors_wanted wan
     if (!a)
         return failed;
     bool wide = lna_rows(a) < lna_columns(a);
-    lna_array *tall =
-        lna_scratch_copy(ctx, wide ? lna_adjoint(ctx, a) : a, lna_factor_options(a, a));
+    lna_array *tall = lna_matrix_copy(ctx, wide ? lna_adjoint(ctx, a) : a);
     double largest;
     if (lna_check_finite(ctx, tall, "the matrix", &largest))
         return failed;
@@ -96,13 +95,9 @@ lna_array *lna_pinv(lna_context *ctx, const lna_array *a, double tolerance) {
 
 /* ---- Eigenvalues ---- */
 
-static lna_array *square_copy(lna_context *ctx, const lna_array *a) {
-    return lna_check_square(ctx, a) ? NULL : lna_scratch_copy(ctx, a, lna_factor_options(a, a));
-}
-
 lna_status lna_eigh(lna_context *ctx, const lna_array *a, lna_array **values, lna_array **vectors) {
     lna_scope scope = lna_scope_begin(ctx);
-    lna_array *v = square_copy(ctx, a);
+    lna_array *v = lna_square_copy(ctx, a);
     lna_array *w =
         lna_check_hermitian(ctx, v) ? NULL : lna_new_values(ctx, v, lna_dtypes[v->dtype].part);
     lna_factors factors = {.a = v, .values = w, .b = vectors ? v : NULL};
@@ -128,7 +123,7 @@ static lna_array *unpack_pairs(lna_context *ctx, const lna_array *packed, const 
 
 lna_status lna_eig(lna_context *ctx, const lna_array *a, lna_array **values, lna_array **vectors) {
     lna_scope scope = lna_scope_begin(ctx);
-    lna_array *scratch = square_copy(ctx, a);
+    lna_array *scratch = lna_square_copy(ctx, a);
     double largest;
     if (lna_check_finite(ctx, scratch, "the matrix", &largest))
         return lna_scope_status(ctx, scope, lna_failure(ctx));

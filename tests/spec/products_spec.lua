@@ -26,8 +26,11 @@ describe("matmul", function()
 
   it("agrees with sums of products at every size and layout", function()
     la.seed(1)
+    local sizes = {
+      {3, 4, 5}, {1, 30, 20}, {20, 30, 1}, {1, 300, 1}, {9, 8, 7}, {70, 66, 65}, {6, 9001, 7},
+    }
     for _, dtype in ipairs(linear.dtypes) do
-      for _, size in ipairs({{3, 4, 5}, {1, 30, 20}, {20, 30, 1}, {9, 8, 7}, {70, 66, 65}}) do
+      for _, size in ipairs(sizes) do
         local a, b = la.randn(size[1], size[2], dtype), la.randn(size[2], size[3], dtype)
         for _, left in ipairs(linear.layouts(a)) do
           close(by_sums(a, b), left:matmul(b))
@@ -44,6 +47,8 @@ describe("matmul", function()
       close(by_sums(a, a.T), a:matmul(a.T))
       close(by_sums(a.T, a), a.T:matmul(a))
       close(by_sums(a.H, a), a.H:matmul(a))
+      local long = la.randn(9001, 6, dtype)
+      close(by_sums(long.T, long), long.T:matmul(long))
       close(by_sums(a["1:20"], a["1:9"].T), a["1:20"]:matmul(a["1:9"].T))
       close(by_sums(a["1:18"], a["1:18"].T), a["1:18"]:matmul(a["1:18"].T))
     end
@@ -66,6 +71,10 @@ describe("dot, outer, kron and trace", function()
     assert.equal(20000, la.dot(la.array({100, 100}, "s8"), la.array({100, 100}, "s8")))
     assert.equal(0, la.zeros(0):dot(la.zeros(0)))
     assert.equal(333833500, la.range(1, 1000):dot(la.range(1, 1000)))
+    for _, n in ipairs(support.sizes) do
+      local x = la.range(1, n, 1, "f64")
+      assert.equal(n * (n + 1) * (n + 2) // 6, x:dot(x:flip(1)))
+    end
     local z = la.array({la.i})
     assert.same({1, 0}, {z:dot(z):item()})
     fails(function() la.ones(2):dot(la.ones(3)) end, "dot: ", "one length")
