@@ -138,15 +138,11 @@ static int array(lnl_call *call) {
     return lnl_return(call, lna_zeros(call->ctx, rank, asked.dims.at, asked.options));
 }
 
-enum { ZEROS, ONES, EYE, RANDU, RANDN };
+enum { ZEROS, ONES, EYE };
 
 static int filled(lnl_call *call) {
-    static lna_array *(*const makers[])(lna_context *, int, const int64_t *,
-                                        lna_options) = {[ZEROS] = lna_zeros,
-                                                        [ONES] = lna_ones,
-                                                        [EYE] = lna_eye,
-                                                        [RANDU] = lna_randu,
-                                                        [RANDN] = lna_randn};
+    static lna_array *(*const makers[])(lna_context *, int, const int64_t *, lna_options) = {
+        [ZEROS] = lna_zeros, [ONES] = lna_ones, [EYE] = lna_eye};
     lnl_integers dims;
     lna_options options = lnl_make_options(call, lnl_integer_arguments(call, 1, &dims));
     return lnl_return(call, makers[call->variant](call->ctx, dims.count, dims.at, options));
@@ -180,24 +176,12 @@ static int linspace(lnl_call *call) {
     return lnl_return(call, lna_linspace(call->ctx, first, last, count, lnl_make_options(call, 4)));
 }
 
-static int seed(lnl_call *call) {
-    lna_seed(call->ctx, (uint64_t)lnl_integer(call, 1));
-    return 0;
-}
-
 void lnl_open_make(lua_State *L) {
     static const lnl_function functions[] = {
-        {"array", array, LNL_METHOD, 0},
-        {"zeros", filled, LNL_FUNCTION, ZEROS},
-        {"ones", filled, LNL_FUNCTION, ONES},
-        {"eye", filled, LNL_FUNCTION, EYE},
-        {"randu", filled, LNL_FUNCTION, RANDU},
-        {"randn", filled, LNL_FUNCTION, RANDN},
-        {"constant", constant, LNL_FUNCTION, 0},
-        {"range", range, LNL_FUNCTION, 0},
-        {"linspace", linspace, LNL_FUNCTION, 0},
-        {"seed", seed, LNL_FUNCTION, 0},
-        {0},
+        {"array", array, LNL_METHOD, 0},         {"zeros", filled, LNL_FUNCTION, ZEROS},
+        {"ones", filled, LNL_FUNCTION, ONES},    {"eye", filled, LNL_FUNCTION, EYE},
+        {"constant", constant, LNL_FUNCTION, 0}, {"range", range, LNL_FUNCTION, 0},
+        {"linspace", linspace, LNL_FUNCTION, 0}, {0},
     };
     lnl_register(L, functions);
 }

@@ -14,6 +14,7 @@
     X(linear)                                                                                      \
     X(make)                                                                                        \
     X(order)                                                                                       \
+    X(random)                                                                                      \
     X(rearrange)                                                                                   \
     X(reduce)                                                                                      \
     X(shape)

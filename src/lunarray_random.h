@@ -35,7 +35,7 @@ typedef struct {
     int64_t count;
     bool distinct;            /* draws without replacement */
     const lna_array *weights; /* NULL, or a vector: each candidate's share of the chance */
-    int64_t dim;              /* of a population that is an array; zero asks for the first */
+    int64_t dim;              /* of a population that is an array */
 } lna_sampling;
 /* Draws from the slices of an array, or given an integer n from 1 to n, as s64. */
 lna_array *lna_sample(lna_context *ctx, lna_generator *stream, lna_value population,

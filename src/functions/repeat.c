@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "functions/shape.h"
+#include "lunarray_order.h"
 
 static lna_status repeated_shape(lna_context *ctx, const lna_layout *layout, const int64_t *times,
                                  int64_t *dims) {
@@ -55,10 +56,54 @@ lna_array *lna_tile(lna_context *ctx, const lna_array *a, int count, const int64
     return repeat(ctx, a, rank, all, false);
 }
 
+/* Checks one count for each of `extent` slices, and gives them as s64 on `device`. */
+static lna_array *check_counts(lna_context *ctx, const lna_array *times, int64_t extent,
+                               lna_device device) {
+    if (!times)
+        return NULL;
+    if (!lna_is_line(times) || times->elements != extent)
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "expected %lld counts, not shape %s",
+                             (long long)extent, LNA_SHAPE_TEXT(times->layout));
+    times = lna_flat(ctx, times, LNA_ORDER_F);
+    lna_array *counts = lna_as_dense(ctx, times, (lna_options){.dtype = LNA_S64, .device = device});
+    lna_value most = lna_int(INT64_MAX / 2 / lna_most(extent, 1)), bad;
+    lna_array *wrong =
+        lna_pair(ctx, LNA_NE, lna_clamp(ctx, lna_of(counts), lna_int(0), most), times);
+    if (lna_item(ctx, lna_reduce(ctx, LNA_ANY, wrong, (lna_along){0}), &bad))
+        return NULL;
+    if (bad.as.integer)
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "a count is negative, not whole or too large");
+    return counts;
+}
+
+/* Marks the place at which each slice's run starts; a running total then names the slices. */
+static lna_array *repeat_by_counts(lna_context *ctx, const lna_array *a, const lna_array *times,
+                                   int axis) {
+    lna_options options = {LNA_S64, LNA_ORDER_F, a->storage->device};
+    lna_array *counts = check_counts(ctx, times, a->layout.dims[axis], options.device);
+    lna_value total;
+    if (lna_item(ctx, lna_reduce(ctx, LNA_SUM, counts, (lna_along){0}), &total))
+        return NULL;
+    lna_scope scope = lna_scope_begin(ctx);
+    lna_array *before = lna_pair(ctx, LNA_SUB, lna_cumsum(ctx, counts, 1), counts);
+    lna_index starts = {.kind = LNA_INDEX_PICK, .pick = lna_with(ctx, LNA_ADD, before, lna_int(1))};
+    lna_array *marks = lna_zeros(ctx, 1, &(int64_t){total.as.integer + 1}, options);
+    if (!starts.pick || lna_add_at(ctx, marks, 1, &starts, lna_int(1)))
+        return NULL;
+    lna_array *slices = lna_cumsum(ctx, lna_section(ctx, marks, 0, 0, total.as.integer), 1);
+    slices = lna_scope_end(ctx, scope, slices);
+    return lna_protect(lna_take(ctx, a, slices, axis + 1), NULL);
+}
+
 lna_array *lna_repeat_each(lna_context *ctx, const lna_array *a, lna_value times, int64_t dim) {
     int axis;
-    if (!a || lna_check_any_dim(ctx, a->layout.rank, dim, &axis))
+    bool listed = times.kind == LNA_VALUE_ARRAY;
+    if (!a || (listed ? lna_check_dim : lna_check_any_dim)(ctx, a->layout.rank, dim, &axis))
         return NULL;
+    if (listed) {
+        lna_scope scope = lna_scope_begin(ctx);
+        return lna_scope_end(ctx, scope, repeat_by_counts(ctx, a, times.as.array, axis));
+    }
     int rank = (int)lna_most(a->layout.rank, axis + 1);
     int64_t all[LNA_MAX_RANK];
     for (int d = 0; d < rank; d++)

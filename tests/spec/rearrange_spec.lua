@@ -78,7 +78,14 @@ describe("repeating", function()
   it("repeat_each repeats slices", function()
     holds({{1, 2, 3}, {1, 2, 3}, {4, 5, 6}, {4, 5, 6}}, matrix():repeat_each(2))
     holds({{1, 1, 2, 2, 3, 3}, {4, 4, 5, 5, 6, 6}}, matrix():repeat_each(2, 2))
+    holds({{1, 1, 3}, {4, 4, 6}}, matrix():repeat_each({2, 0, 1}, 2))
+    holds({2, 2, 2}, la.range(1, 3):repeat_each(la.array({0, 3, 0})))
+    holds({}, la.zeros(0):repeat_each({}))
     fails(function() matrix():repeat_each(1.5) end, "integer")
+    fails(function() matrix():repeat_each({1, 1, 1}) end, "expected 2 counts")
+    for _, count in ipairs({-1, 0.5, 0 / 0, 2 ^ 63}) do
+      fails(function() matrix():repeat_each(la.array({1, count})) end, "negative, not whole or too large")
+    end
   end)
 
   it("meshgrid spreads vectors", function()
