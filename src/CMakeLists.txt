@@ -3,8 +3,6 @@ add_library(lunarray_tables OBJECT core/dtype.c core/report.c expr/ops.c expr/st
 target_include_directories(lunarray_tables PUBLIC .)
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.c expr/*.c functions/*.c sparse/*.c cpu/*.c io/*.c)
-list(FILTER sources EXCLUDE REGEX "/(core/dtype|core/report|expr/ops)\\.c$")
-file(GLOB sources CONFIGURE_DEPENDS core/*.c expr/*.c functions/*.c cpu/*.c io/*.c)
 list(FILTER sources EXCLUDE REGEX "/(core/dtype|core/report|expr/ops|expr/statements)\\.c$")
 add_library(lunarray SHARED ${sources})
 target_link_libraries(lunarray PRIVATE lunarray_tables Threads::Threads ${CMAKE_DL_LIBS} m)
