@@ -1,5 +1,6 @@
 find_package(CUDAToolkit 12 QUIET)
-if(NOT TARGET CUDA::nvrtc OR NOT TARGET CUDA::cublas OR NOT TARGET CUDA::cusolver)
+if(NOT TARGET CUDA::nvrtc OR NOT TARGET CUDA::cublas OR NOT TARGET CUDA::cusolver
+   OR NOT TARGET CUDA::cufft)
   message(STATUS "No CUDA Toolkit 12 or later with its libraries: building for the CPU only")
   return()
 endif()

@@ -8,7 +8,7 @@
 #include "kernels/arguments.h"
 #include "libraries.h"
 
-enum { LNA_MAX_KERNELS = 512, LNA_STAGING_BYTES = 1 << 20 };
+enum { LNA_MAX_KERNELS = 512, LNA_MAX_FFTS = 32, LNA_STAGING_BYTES = 1 << 20 };
 
 /* Device memory that lasts from kernel to kernel, and is zero while all is well. */
 typedef struct {
@@ -23,6 +23,13 @@ typedef struct {
     CUmodule module;
     CUfunction function;
 } lna_kernel;
+
+typedef struct {
+    cufftType type;
+    int64_t length, stride, distance, batch;
+    cufftHandle handle;
+    size_t workspace;
+} lna_fft_plan;
 
 typedef struct {
     lna_backend backend;
@@ -43,6 +50,9 @@ typedef struct {
     void *scratch;
     size_t scratch_bytes;
     void *long_arguments; /* device memory for arguments beyond the parameter space */
+
+    int fft_count;
+    lna_fft_plan ffts[LNA_MAX_FFTS]; /* the last used first */
 
     uint64_t clock;
     int kernel_count, kernel_limit;
@@ -81,6 +91,12 @@ lna_status lna_cuda_sync(lna_cuda *cuda);
 lna_status lna_cuda_reserve(lna_cuda *cuda, size_t bytes);
 /* Gives back scratch memory that is too large to keep. */
 void lna_cuda_trim(lna_cuda *cuda);
+
+/* ---- fft.c ---- */
+
+lna_status lna_cuda_fft(lna_cuda *cuda, const lna_transform *transform);
+/* Destroys all but the first `kept` plans. The stream must have finished with them. */
+void lna_cuda_drop_ffts(lna_cuda *cuda, int kept);
 
 /* ---- cache.c ---- */
 

@@ -8,6 +8,7 @@
 struct lna_driver lna_driver;
 struct lna_nvrtc lna_nvrtc;
 struct lna_cusparse lna_cusparse;
+struct lna_cufft lna_cufft;
 struct lna_cublas lna_cublas;
 struct lna_cusolver lna_cusolver;
 
@@ -21,6 +22,7 @@ typedef struct {
 #define DRIVER_SYMBOL(name) {TEXT(name), &lna_driver.name},
 #define NVRTC_SYMBOL(name) {TEXT(name), &lna_nvrtc.name},
 #define CUSPARSE_SYMBOL(name) {TEXT(name), &lna_cusparse.name},
+#define CUFFT_SYMBOL(name) {TEXT(name), &lna_cufft.name},
 #define CUBLAS_SYMBOL(name) {TEXT(name), &lna_cublas.name},
 #define CUSOLVER_SYMBOL(name) {TEXT(name), &lna_cusolver.name},
 
@@ -36,6 +38,8 @@ static struct {
                    (const symbol[]){LNA_NVRTC_CALLS(NVRTC_SYMBOL){0}}, false},
     [LNA_CUSPARSE] = {"the CUDA Toolkit's cuSPARSE", "libcusparse.so." TEXT(CUSPARSE_VER_MAJOR),
                       (const symbol[]){LNA_CUSPARSE_CALLS(CUSPARSE_SYMBOL){0}}, false},
+    [LNA_CUFFT] = {"the CUDA Toolkit's cuFFT", "libcufft.so." TEXT(CUFFT_VER_MAJOR),
+                   (const symbol[]){LNA_CUFFT_CALLS(CUFFT_SYMBOL){0}}, false},
     [LNA_CUBLAS] = {"the CUDA Toolkit's cuBLAS", "libcublas.so." TEXT(CUBLAS_VER_MAJOR),
                     (const symbol[]){LNA_CUBLAS_CALLS(CUBLAS_SYMBOL){0}}, false},
     [LNA_CUSOLVER] = {"the CUDA Toolkit's cuSOLVER", "libcusolver.so." TEXT(CUSOLVER_VER_MAJOR),

@@ -4,6 +4,7 @@
 
 #include <cublas_v2.h>
 #include <cuda.h>
+#include <cufftXt.h>
 #include <cusolverDn.h>
 #include <cusparse.h>
 #include <nvrtc.h>
@@ -33,6 +34,9 @@
     X(cusparseCreateConstDnVec) X(cusparseCreateDnVec) X(cusparseDestroyDnVec) \
     X(cusparseCreateConstDnMat) X(cusparseCreateDnMat) X(cusparseDestroyDnMat) \
     X(cusparseSpMV_bufferSize) X(cusparseSpMV) X(cusparseSpMM_bufferSize) X(cusparseSpMM)
+#define LNA_CUFFT_CALLS(X) \
+    X(cufftCreate) X(cufftDestroy) X(cufftSetAutoAllocation) X(cufftMakePlanMany64) \
+    X(cufftSetStream) X(cufftSetWorkArea) X(cufftXtExec)
 #define LNA_CUBLAS_CALLS(X) \
     X(cublasCreate) X(cublasDestroy) X(cublasSetStream) X(cublasGetStatusString) \
     X(cublasGemmStridedBatchedEx)
@@ -58,11 +62,19 @@
 extern struct lna_driver { LNA_DRIVER_CALLS(LNA_MEMBER) } lna_driver;
 extern struct lna_nvrtc { LNA_NVRTC_CALLS(LNA_MEMBER) } lna_nvrtc;
 extern struct lna_cusparse { LNA_CUSPARSE_CALLS(LNA_MEMBER) } lna_cusparse;
+extern struct lna_cufft { LNA_CUFFT_CALLS(LNA_MEMBER) } lna_cufft;
 extern struct lna_cublas { LNA_CUBLAS_CALLS(LNA_MEMBER) } lna_cublas;
 extern struct lna_cusolver { LNA_CUSOLVER_CALLS(LNA_MEMBER) } lna_cusolver;
 // clang-format on
 
-typedef enum { LNA_DRIVER, LNA_NVRTC, LNA_CUBLAS, LNA_CUSOLVER, LNA_CUSPARSE } lna_library;
+typedef enum {
+    LNA_DRIVER,
+    LNA_NVRTC,
+    LNA_CUBLAS,
+    LNA_CUSOLVER,
+    LNA_CUSPARSE,
+    LNA_CUFFT
+} lna_library;
 
 /* Fills the library's table, or says why it cannot. Any thread may call it. */
 lna_status lna_cuda_load(lna_shared *shared, lna_library library);

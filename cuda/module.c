@@ -56,6 +56,10 @@ static lna_status multiply_sparse(lna_backend *self, const lna_sparse_product *p
     return ON_DEVICE(lna_cuda_sparse_product((lna_cuda *)self, product));
 }
 
+static lna_status fft(lna_backend *self, const lna_transform *transform) {
+    return ON_DEVICE(lna_cuda_fft((lna_cuda *)self, transform));
+}
+
 static lna_status find(lna_backend *self, const uint8_t *mask, int64_t length, int64_t *positions,
                        int64_t count) {
     return ON_DEVICE(lna_cuda_find((lna_cuda *)self, mask, length, positions, count));
@@ -153,6 +157,7 @@ static void close_gpu(lna_backend *self) {
             lna_cublas.cublasDestroy(cuda->cublas);
         if (cuda->staging)
             lna_driver.cuMemFreeHost(cuda->staging);
+        lna_cuda_drop_ffts(cuda, 0);
         lna_cuda_unload_kernels(cuda);
         lna_driver.cuStreamDestroy(cuda->stream);
         leave(self, LNA_OK);
@@ -201,6 +206,7 @@ static lna_status open_gpu(lna_shared *shared, int gpu, lna_backend **backend) {
                           .sort = sort,
                           .search = search,
                           .scan = scan,
+                          .fft = fft,
                           .find = find,
                           .select = select_values};
     cuda->handle = handle;

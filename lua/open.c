@@ -17,6 +17,7 @@
     X(random)                                                                                      \
     X(rearrange)                                                                                   \
     X(reduce)                                                                                      \
+    X(signal)                                                                                      \
     X(shape)
 /* These come last, as they add to the functions of the others. */
 #define SPARSE_FILES(X) X(sparse) X(sparse_forms)

@@ -12,6 +12,7 @@ add_subdirectory(io)
 add_subdirectory(cpu/vqsort)
 include(core/embed.cmake)
 lunarray_embed(lunarray lna_prelude_files expr/prelude.h expr/prelude_float.h)
+add_subdirectory(cpu/fftw)
 
 # OpenBLAS is loaded on first use, so only its headers are needed here.
 pkg_check_modules(OPENBLAS REQUIRED openblas)

@@ -46,6 +46,10 @@ typedef struct {
 
 typedef struct lna_factoring lna_factoring; /* factor.h */
 
+/* In backend_signal.h. */
+typedef struct lna_transform lna_transform;
+typedef struct lna_filter lna_filter;
+
 typedef struct lna_backend lna_backend;
 struct lna_backend {
     lna_shared *shared;
@@ -64,6 +68,10 @@ struct lna_backend {
     lna_status (*gemm)(lna_backend *self, const lna_gemm *gemm);
     lna_status (*factor)(lna_backend *self, lna_factoring *factoring);
     lna_status (*sparse_product)(lna_backend *self, const lna_sparse_product *product);
+    /* Given NULL, it only loads its library. */
+    lna_status (*fft)(lna_backend *self, const lna_transform *transform);
+    /* NULL where a program does as well. */
+    lna_status (*filter)(lna_backend *self, const lna_filter *filter);
     /* Writes the positions, from 1, of the `count` ones among `length` dense b8 values. */
     lna_status (*find)(lna_backend *self, const uint8_t *mask, int64_t length, int64_t *positions,
                        int64_t count);

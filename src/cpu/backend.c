@@ -187,6 +187,8 @@ lna_status lna_cpu_open(lna_shared *shared, lna_backend **backend) {
                                  .sort = lna_cpu_sort,
                                  .search = lna_cpu_search,
                                  .scan = lna_cpu_scan,
+                                 .fft = lna_cpu_fft,
+                                 .filter = lna_cpu_filter,
                                  .find = lna_cpu_find,
                                  .select = lna_cpu_select};
     *backend = &cpu->backend;

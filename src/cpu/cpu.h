@@ -141,6 +141,8 @@ lna_status lna_cpu_reduce(lna_cpu *cpu, const lna_program *program);
 lna_status lna_cpu_gemm(lna_backend *self, const lna_gemm *gemm);
 lna_status lna_cpu_factor(lna_backend *self, lna_factoring *factoring);
 lna_status lna_cpu_sparse_product(lna_backend *self, const lna_sparse_product *product);
+lna_status lna_cpu_fft(lna_backend *self, const lna_transform *transform);
+lna_status lna_cpu_filter(lna_backend *self, const lna_filter *filter);
 lna_status lna_cpu_find(lna_backend *self, const uint8_t *mask, int64_t length, int64_t *positions,
                         int64_t count);
 

@@ -1,0 +1,93 @@
+/* Fourier transforms, on cuFFT. Plans are kept, and borrow the device's scratch to work in. */
+#include "backend_signal.h"
+#include "device.h"
+
+static lna_status check(lna_cuda *cuda, cufftResult result, const char *action) {
+    if (result == CUFFT_SUCCESS)
+        return LNA_OK;
+    return lna_report(cuda->backend.shared,
+                      result == CUFFT_ALLOC_FAILED ? LNA_NO_MEMORY : LNA_DEVICE_ERROR,
+                      "cuFFT could not %s (error %d)", action, (int)result);
+}
+
+void lna_cuda_drop_ffts(lna_cuda *cuda, int kept) {
+    while (cuda->fft_count > kept)
+        lna_cufft.cufftDestroy(cuda->ffts[--cuda->fft_count].handle);
+}
+
+/* Fills in the handle and the workspace of a plan whose other fields are set. */
+static lna_status make(lna_cuda *cuda, lna_fft_plan *plan) {
+    if (check(cuda, lna_cufft.cufftCreate(&plan->handle), "start"))
+        return cuda->backend.shared->status;
+    /* Without these cuFFT ignores the strides, and takes dense lines, as real transforms have. */
+    long long length = plan->length, *embedded = plan->stride > 1 ? &length : NULL;
+    cufftResult result = lna_cufft.cufftSetAutoAllocation(plan->handle, 0);
+    if (result == CUFFT_SUCCESS)
+        result = lna_cufft.cufftMakePlanMany64(
+            plan->handle, 1, &length, embedded, plan->stride, plan->distance, embedded,
+            plan->stride, plan->distance, plan->type, plan->batch, &plan->workspace);
+    if (result == CUFFT_SUCCESS)
+        result = lna_cufft.cufftSetStream(plan->handle, cuda->stream);
+    if (result != CUFFT_SUCCESS)
+        lna_cufft.cufftDestroy(plan->handle);
+    return check(cuda, result, "plan a transform");
+}
+
+static bool same_plan(const lna_fft_plan *a, const lna_fft_plan *b) {
+    return a->type == b->type && a->length == b->length && a->stride == b->stride &&
+           a->distance == b->distance && a->batch == b->batch;
+}
+
+/* Brings the plan to the front of the list. */
+static lna_status find_plan(lna_cuda *cuda, lna_fft_plan plan) {
+    int place = 0;
+    while (place < cuda->fft_count && !same_plan(&cuda->ffts[place], &plan))
+        place++;
+    if (place == LNA_MAX_FFTS) {
+        /* The stream may still be using the oldest plan's tables. */
+        if (lna_cuda_wait(cuda))
+            return cuda->backend.shared->status;
+        lna_cuda_drop_ffts(cuda, --place);
+    }
+    if (place < cuda->fft_count)
+        plan = cuda->ffts[place];
+    else if (make(cuda, &plan))
+        return cuda->backend.shared->status;
+    else
+        cuda->fft_count++;
+    for (; place; place--)
+        cuda->ffts[place] = cuda->ffts[place - 1];
+    cuda->ffts[0] = plan;
+    return LNA_OK;
+}
+
+lna_status lna_cuda_fft(lna_cuda *cuda, const lna_transform *transform) {
+    static const cufftType types[][2] = {[LNA_FFT] = {CUFFT_C2C, CUFFT_Z2Z},
+                                         [LNA_IFFT] = {CUFFT_C2C, CUFFT_Z2Z},
+                                         [LNA_RFFT] = {CUFFT_R2C, CUFFT_D2Z},
+                                         [LNA_IRFFT] = {CUFFT_C2R, CUFFT_Z2D}};
+    lna_status status = lna_cuda_load(cuda->backend.shared, LNA_CUFFT);
+    if (status || !transform)
+        return status;
+    /* A plan has one dimension of batches. It takes the longer, and the other is looped over. */
+    int64_t inner = transform->inner, outer = transform->outer, slab = inner * transform->length;
+    bool across = inner > outer;
+    lna_fft_plan plan = {.type = types[transform->kind][transform->dtype == LNA_C64],
+                         .length = transform->length,
+                         .stride = inner,
+                         .distance = across ? 1 : slab,
+                         .batch = across ? inner : outer};
+    if (find_plan(cuda, plan) || lna_cuda_reserve(cuda, cuda->ffts[0].workspace))
+        return cuda->backend.shared->status;
+    cufftHandle handle = cuda->ffts[0].handle;
+    cufftResult result = CUFFT_SUCCESS;
+    if (cuda->ffts[0].workspace)
+        result = lna_cufft.cufftSetWorkArea(handle, cuda->scratch);
+    bool forward = transform->kind == LNA_FFT || transform->kind == LNA_RFFT;
+    int64_t step = (across ? slab : 1) * lna_dtypes[transform->dtype].size;
+    for (int64_t i = 0; result == CUFFT_SUCCESS && i < (across ? outer : inner); i++)
+        result = lna_cufft.cufftXtExec(handle, (char *)transform->in + i * step,
+                                       (char *)transform->out + i * step,
+                                       forward ? CUFFT_FORWARD : CUFFT_INVERSE);
+    return check(cuda, result, "run a transform");
+}

@@ -1,0 +1,23 @@
+-- Recovers two tones from noise that is louder than they are, by keeping only the strong frequencies.
+-- Usage: lunarray spectral_filter.lua [seconds]
+local la = require "lunarray"
+
+local rate = 8000 -- samples a second
+local n = math.floor(rate * (tonumber(arg[1]) or 2))
+
+local phase = 2 * math.pi / rate * la.range(0, n - 1, 1, "f64")
+local clean = (440 * phase):sin() + 0.5 * (1250 * phase):sin()
+la.seed(1)
+local noisy = clean + 2 * la.randn(n, "f64")
+
+-- Noise spreads its power evenly, and is most unlikely to reach 30 times the median anywhere.
+local spectrum = noisy:rfft()
+local power = spectrum:abs() ^ 2
+local strong = power:gt(30 * power:median())
+local filtered = la.where(strong, spectrum, 0):irfft(n)
+
+local amplitudes = (2 / n * spectrum:abs())[strong]
+for i, frequency in ipairs(la.rfftfreq(n, 1 / rate)[strong]) do
+  print(("tone at %.1f Hz, amplitude %.2f"):format(frequency, amplitudes[i]))
+end
+print(("error before %.3f, after %.3f"):format((noisy - clean):std(), (filtered - clean):std()))

@@ -1,0 +1,264 @@
+/* Fourier transforms, a line at a time on the FFTW module.
+ *
+ * Lines that are strided or unaligned go through a thread's scratch, several at once so that whole
+ * cache lines move. So one plan serves every layout, and a line's bits depend on its values alone.
+ */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "core/process.h"
+#include "cpu/cpu.h"
+#include "cpu/fftw/module.h"
+
+enum {
+    BLOCK_LINES = 32,         /* moved together, */
+    CACHED_BYTES = 512 << 10, /* or half as many if they would take more than this, */
+    BLOCK_BYTES = 4 << 20,    /* or as many as take this */
+    AHEAD = 16,               /* elements of a line, in fetching */
+    LEAST_WIDENED = 33,
+    TASK_POINTS = 1 << 13,
+    PAGE = 4096
+};
+
+/* ---- The module ---- */
+
+static const lna_fftw *fftw;
+static char failure[300];
+
+/* For the parts of a long line. It is zero on a worker, which has a whole line to itself. */
+static _Thread_local int part_threads;
+
+typedef struct {
+    void *(*work)(char *);
+    char *jobs;
+    size_t size;
+} parts;
+
+static void run_part(void *argument, int thread, int64_t index) {
+    const parts *line = argument;
+    (void)thread;
+    line->work(line->jobs + (size_t)index * line->size);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): FFTW sets the signature. */
+static void run_parts(void *(*work)(char *), char *jobs, size_t size, int count, void *unused) {
+    (void)unused;
+    lna_parallel(part_threads, count, run_part, &(parts){work, jobs, size});
+}
+
+static void load(void) {
+    void *library = lna_load_module("lunarray_fftw.so");
+    const lna_fftw *module = library ? dlsym(library, "lna_fftw_module") : NULL;
+    if (!module || strcmp(module->version, LNA_VERSION) != 0) {
+        snprintf(failure, sizeof failure, "%s", module ? "it is of another version" : dlerror());
+        return;
+    }
+    module->start(run_parts);
+    fftw = module;
+}
+
+/* ---- Moving lines ---- */
+
+typedef struct {
+    char *data;
+    int64_t length, size;
+    int64_t pitch; /* bytes from line to line in scratch; zero if they are used where they lie */
+} side;
+
+typedef struct {
+    const lna_transform *transform;
+    const lna_fftw_plan *plan;
+    const atomic_bool *interrupted;
+    side in, out;
+    int64_t width;         /* lines in a block */
+    int64_t across, grain; /* blocks in `inner`, and in a task */
+    char *scratch;
+    int64_t thread_bytes;
+    int64_t wide_pitch; /* of two complex lines before the block, if real lines are widened */
+} lines;
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* `size` and `gather` are constants. It takes 16 bytes of each line at a time, and fetches ahead,
+ * since the processor does not follow so long a stride. */
+INLINE void move_sized(const side *of, char *first, int64_t inner, int64_t count, char *scratch,
+                       int64_t size, bool gather) {
+    int64_t pitch = of->pitch, length = of->length, stride = inner * size, group = 16 / size, i = 0;
+    for (; i + group <= length; i += group) {
+        char *far = first + i * stride, *near = scratch + i * size;
+        for (int64_t k = AHEAD; k < AHEAD + group && i + k < length; k++)
+            for (int64_t byte = 0; byte < count * size + 63; byte += 64)
+                __builtin_prefetch(far + k * stride + byte);
+        for (int64_t line = 0; line < count; line++, far += size, near += pitch) {
+            char held[16];
+            if (!gather)
+                memcpy(held, near, sizeof held);
+            for (int64_t k = 0; k < group; k++)
+                memcpy(gather ? held + k * size : far + k * stride,
+                       gather ? far + k * stride : held + k * size, (size_t)size);
+            if (gather)
+                memcpy(near, held, sizeof held);
+        }
+    }
+    for (; i < length; i++)
+        for (int64_t line = 0; line < count; line++) {
+            char *far = first + i * stride + line * size, *near = scratch + line * pitch + i * size;
+            memcpy(gather ? near : far, gather ? far : near, (size_t)size);
+        }
+}
+
+/* Between `count` neighbouring lines of an array, and scratch. */
+INLINE void move(const side *of, char *first, int64_t inner, int64_t count, char *scratch,
+                 bool gather) {
+    if (inner == 1)
+        memcpy(gather ? scratch : first, gather ? first : scratch, (size_t)(of->length * of->size));
+    else if (of->size == 4)
+        move_sized(of, first, inner, count, scratch, 4, gather);
+    else if (of->size == 8)
+        move_sized(of, first, inner, count, scratch, 8, gather);
+    else
+        move_sized(of, first, inner, count, scratch, 16, gather);
+}
+
+/* A real transform of odd length, as a complex one, since only for that has FFTW vector code.
+ * `part` is the size of a real number. A real signal is the real part of the inverse of its first
+ * coefficient and twice the rest of the half spectrum. */
+INLINE void run_widened(const lines *job, const char *in, char *out, char *wide, size_t part) {
+    size_t length = (size_t)job->transform->length, half = length / 2 + 1;
+    char *result = wide + job->wide_pitch;
+    memset(wide, 0, 2 * length * part);
+    if (job->transform->kind == LNA_RFFT) {
+        for (size_t i = 0; i < length; i++)
+            memcpy(wide + 2 * i * part, in + i * part, part);
+        fftw->run(job->plan, wide, result);
+        memcpy(out, result, 2 * half * part);
+        memset(out + part, 0, part);
+        return;
+    }
+    memcpy(wide, in, part);
+    for (size_t i = 2; i < 2 * half; i++)
+        if (part == sizeof(float))
+            ((float *)(void *)wide)[i] = 2 * ((const float *)(const void *)in)[i];
+        else
+            ((double *)(void *)wide)[i] = 2 * ((const double *)(const void *)in)[i];
+    fftw->run(job->plan, wide, result);
+    for (size_t i = 0; i < length; i++)
+        memcpy(out + i * part, result + 2 * i * part, part);
+}
+
+static void run_line(const lines *job, char *in, char *out, char *scratch) {
+    if (!job->wide_pitch)
+        fftw->run(job->plan, in, out);
+    else if (job->transform->dtype == LNA_C32)
+        run_widened(job, in, out, scratch, sizeof(float));
+    else
+        run_widened(job, in, out, scratch, sizeof(double));
+}
+
+static void run_block(const lines *job, char *scratch, int64_t slab, int64_t line) {
+    const side *in = &job->in, *out = &job->out;
+    int64_t inner = job->transform->inner, count = lna_least(job->width, inner - line);
+    char *from = in->data + (slab * in->length * inner + line) * in->size;
+    char *to = out->data + (slab * out->length * inner + line) * out->size;
+    char *source = in->pitch ? scratch + 2 * job->wide_pitch : from;
+    char *result = out->pitch ? scratch + 2 * job->wide_pitch + job->width * in->pitch : to;
+    if (in->pitch)
+        move(in, from, inner, count, source, true);
+    for (int64_t i = 0; i < count; i++)
+        run_line(job, source + i * in->pitch, result + i * out->pitch, scratch);
+    if (out->pitch)
+        move(out, to, inner, count, result, false);
+}
+
+static void run_blocks(void *argument, int thread, int64_t task) {
+    const lines *job = argument;
+    char *scratch = job->scratch ? job->scratch + thread * job->thread_bytes : NULL;
+    int64_t first = task * job->grain, slab = first / job->across, block = first % job->across;
+    int64_t count = lna_least(job->grain, job->across * job->transform->outer - first);
+    for (; count && !*job->interrupted; count--) {
+        run_block(job, scratch, slab, block * job->width);
+        if (++block == job->across) {
+            block = 0;
+            slab++;
+        }
+    }
+}
+
+/* ---- Planning ---- */
+
+/* An odd number of cache lines keeps the lines of a block in different sets. */
+static int64_t pitch_for(int64_t bytes) {
+    return (lna_parts(bytes, 64) | 1) * 64;
+}
+
+static side describe(const lna_transform *transform, bool output) {
+    lna_fft_side line = lna_side_of(transform, output);
+    side made = {output ? transform->out : transform->in, line.length, lna_dtypes[line.dtype].size,
+                 0};
+    int64_t bytes = made.length * made.size;
+    bool aligned = (uintptr_t)made.data % LNA_FFTW_ALIGNMENT == 0 &&
+                   (transform->outer == 1 || bytes % LNA_FFTW_ALIGNMENT == 0);
+    bool spoiled = !output && (transform->in == transform->out || transform->kind == LNA_IRFFT);
+    if (transform->inner > 1 || !aligned || spoiled)
+        made.pitch = pitch_for(bytes);
+    return made;
+}
+
+static lna_status run_lines(lna_backend *self, lines *job) {
+    const lna_transform *transform = job->transform;
+    int64_t pitches = job->in.pitch + job->out.pitch;
+    job->width = BLOCK_LINES * pitches <= CACHED_BYTES ? BLOCK_LINES : BLOCK_LINES / 2;
+    job->width = lna_most(lna_least(BLOCK_BYTES / (pitches + 1), job->width), 1);
+    job->width = lna_least(job->width, transform->inner);
+    job->across = lna_parts(transform->inner, job->width);
+    job->grain = lna_parts(TASK_POINTS, job->width * transform->length);
+    job->thread_bytes = 2 * job->wide_pitch + job->width * pitches;
+    int64_t tasks = lna_parts(job->across * transform->outer, job->grain);
+    int cores = self->shared->config.threads;
+    /* Threads share each long line, unless a line each would leave few idle and take little room.
+     */
+    bool by_parts = transform->length >= LNA_FFTW_LONG_LINE && tasks < 4 * (int64_t)cores;
+    int threads = by_parts ? 1 : (int)lna_least(cores, tasks);
+    size_t bytes = (size_t)lna_parts(threads * job->thread_bytes, PAGE) * PAGE;
+    if (bytes)
+        LNA_TRY(self->allocate(self, bytes, (void **)&job->scratch));
+    part_threads = by_parts ? cores : 1;
+    lna_parallel(threads, tasks, run_blocks, job);
+    if (bytes)
+        self->release(self, job->scratch, bytes);
+    return *job->interrupted ? lna_report(self->shared, LNA_INTERRUPTED, "%s", lna_interrupted)
+                             : LNA_OK;
+}
+
+lna_status lna_cpu_fft(lna_backend *self, const lna_transform *transform) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    if (!fftw)
+        return lna_report(self->shared, LNA_DEVICE_ERROR,
+                          "FFTs on the CPU need the module lunarray_fftw.so: install FFTW "
+                          "(libfftw3-dev) and build again with -DLUNARRAY_FFTW=ON (%s)",
+                          failure);
+    if (!transform)
+        return LNA_OK;
+    lna_transform planned = *transform;
+    bool widened =
+        lna_fft_is_real(planned.kind) && planned.length % 2 && planned.length >= LEAST_WIDENED;
+    if (widened)
+        planned.kind = planned.kind == LNA_RFFT ? LNA_FFT : LNA_IFFT;
+    lna_fftw_plan *plan = fftw->borrow(&planned);
+    if (!plan)
+        return lna_report(self->shared, LNA_NO_MEMORY, "out of memory for an FFT of length %lld",
+                          (long long)transform->length);
+    lines job = {.transform = transform,
+                 .plan = plan,
+                 .interrupted = &self->shared->interrupted,
+                 .in = describe(transform, false),
+                 .out = describe(transform, true)};
+    if (widened)
+        job.wide_pitch = pitch_for(planned.length * lna_dtypes[planned.dtype].size);
+    lna_status status = run_lines(self, &job);
+    fftw->give_back(plan);
+    return status;
+}

@@ -1,0 +1,79 @@
+/* FFTs in a host: from a Lua state in each of 8 threads, and across forks while those threads plan.
+ */
+#include <lauxlib.h>
+#include <lualib.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lunarray_lua.h"
+
+enum { THREADS = 8, FORKS = 8, SKIPPED = 77 };
+
+/* More lengths than there are kept plans, so that threads evict each other's, and a long line. */
+static const char work[] =
+    "local first, count = ...\n"
+    "la.set_device('cpu'); la.config{threads = 3}\n"
+    "for i = 0, count do\n"
+    "  local n = i == 0 and 1 << 17 or 8 + (first + 7 * i) % 150\n"
+    "  local wave = (la.range(0, n - 1, 1, 'f64') * (6 * math.pi / n)):cos()\n"
+    "  wave = wave:as_type(i % 2 == 0 and 'f32' or 'f64')\n"
+    "  local spectrum = wave:rfft()\n"
+    "  assert(spectrum:abs():argmax() == 4 and math.abs(spectrum:real()[4] / n - 0.5) < 1e-5)\n"
+    "  assert((spectrum:irfft(n) - wave):abs():max() < 1e-5)\n"
+    "  assert((wave:fft():ifft() - wave):abs():max() < 1e-5)\n"
+    "end";
+
+/* Ends the process, with the status for a skipped test if the build has no FFTW. */
+static _Noreturn void fail(const char *cause) {
+    fprintf(stderr, "%s\n", cause);
+    _exit(strstr(cause, "need the module") ? SKIPPED : 1);
+}
+
+static lua_State *prepare(int first, int count) {
+    lua_State *L = luaL_newstate();
+    luaL_openlibs(L);
+    luaL_requiref(L, "lunarray", luaopen_lunarray, 0);
+    lua_setglobal(L, "la");
+    luaL_loadstring(L, work);
+    lua_pushinteger(L, first);
+    lua_pushinteger(L, count);
+    return L;
+}
+
+static void *finish(void *L) {
+    if (lua_pcall(L, 2, 0, 0))
+        fail(lua_tostring(L, -1));
+    lua_close(L);
+    return NULL;
+}
+
+static void transform_in_child(int first) {
+    pid_t child = fork();
+    if (child == 0) {
+        alarm(60); /* a lock that the fork left held would hang it */
+        finish(prepare(first, 10));
+        _exit(0);
+    }
+    int status;
+    if (child < 0 || waitpid(child, &status, 0) != child || status != 0)
+        fail("a forked child could not transform");
+}
+
+int main(void) {
+    pthread_t threads[THREADS];
+    finish(prepare(0, 1));
+    for (int i = 0; i < THREADS; i++)
+        if (pthread_create(&threads[i], NULL, finish, prepare(19 * i, 300)))
+            fail("a thread did not start");
+#ifndef __SANITIZE_ADDRESS__ /* whose allocator may be locked at a fork */
+    for (int i = 0; i < FORKS; i++)
+        transform_in_child(i);
+#endif
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    transform_in_child(0);
+    return 0;
+}
