@@ -61,6 +61,11 @@ static int clamp(lnl_call *call) {
     return return_result(call, lna_clamp(call->ctx, a, low, high));
 }
 
+static int angle(lnl_call *call) {
+    check_count(call, 1);
+    return return_result(call, lna_angle(call->ctx, lnl_operand(call, 1)));
+}
+
 static int equal(lnl_call *call) {
     const lna_array *a = lnl_to_array(call, 1), *b = lnl_to_array(call, 2);
     bool same = false;
@@ -114,6 +119,7 @@ void lnl_open_elementwise(lua_State *L) {
         {"rdivi", update, LNL_METHOD, LNA_DIV | SWAPPED},
         {"negi", update, LNL_METHOD, LNA_NEG},
         {"assign", assign, LNL_METHOD, 0},
+        {"angle", angle, LNL_METHOD, 0},
         {"clamp", clamp, LNL_METHOD, 0},
         {0},
     };

@@ -336,6 +336,7 @@ lna_array *lna_unary(lna_context *ctx, lna_op op, const lna_array *a);
 lna_array *lna_binary(lna_context *ctx, lna_op op, lna_value a, lna_value b);
 lna_array *lna_where(lna_context *ctx, const lna_array *mask, lna_value yes, lna_value no);
 lna_array *lna_clamp(lna_context *ctx, lna_value a, lna_value low, lna_value high);
+lna_array *lna_angle(lna_context *ctx, lna_value z);
 /* The same shape and values. */
 lna_status lna_equal(lna_context *ctx, const lna_array *a, const lna_array *b, bool *equal);
 

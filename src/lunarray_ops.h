@@ -59,7 +59,6 @@ LNA_OP(COMPLEX, "complex", 2, FLOAT, PAIR, 1, NULL, NO, NO, NO, IS(C(make)(a, b)
 LNA_OP(REAL, "real", 1, COMMON, PART, 1, NULL, IS(a), IS(a), IS(a), IS(a), IS(a.re))
 LNA_OP(IMAG, "imag", 1, COMMON, PART, 1, NULL, IS(0), IS(0), IS(0), IS(0), IS(a.im))
 LNA_OP(CONJ, "conj", 1, COMMON, SAME, 1, NULL, IS(a), IS(a), IS(a), IS(a), IS(C(make)(a.re, -a.im)))
-LNA_OP(ANGLE, "angle", 1, FLOAT, PART, 24, NULL, NO, NO, NO, IS(F(atan2)(0, a)), IS(F(atan2)(a.im, a.re)))
 
 LNA_OP(SQRT, "sqrt", 1, FLOAT, SAME, 4, NULL, NO, NO, NO, IS(F(sqrt)(a)), IS(C(sqrt)(a)))
 LNA_MATH(CBRT, cbrt, 1, 10, NO)

@@ -181,6 +181,7 @@ lna_status lna_check_any_dim(lna_context *ctx, int rank, int64_t dim, int *axis)
 int64_t lna_product(int rank, const int64_t *dims);
 /* Widens `shape` so that `dims` broadcasts to it. Gives false if they do not go together. */
 bool lna_broadcast(lna_shape *shape, int rank, const int64_t *dims);
+bool lna_broadcasts_to(const lna_layout *value, const lna_layout *part);
 /* Equal but for trailing extents of 1. */
 bool lna_same_dims(const lna_layout *a, const lna_layout *b);
 /* The same, and the same position at every point. */
@@ -189,6 +190,13 @@ void lna_dense_strides(int rank, const int64_t *dims, lna_order order, int64_t *
 bool lna_is_dense(const lna_layout *layout, lna_order order);
 /* The order nearest to the strides; LNA_DEFAULT_ORDER if fewer than two extents exceed 1. */
 lna_order lna_stride_order(const lna_layout *layout);
+/* A result takes its operands' order, or "f" if they differ. A vector has a say only among vectors.
+ * Start with {LNA_ORDER_F, 0}. */
+typedef struct {
+    lna_order order;
+    int say;
+} lna_order_vote;
+void lna_vote_order(lna_order_vote *vote, const lna_layout *operand, lna_order order);
 /* The axes with extents above 1, by rising size of stride. Gives how many there are. */
 int lna_sort_axes(const lna_layout *layout, int *axes);
 /* The least and the greatest position of a layout that is not empty. */

@@ -63,6 +63,13 @@ bool lna_broadcast(lna_shape *shape, int rank, const int64_t *dims) {
     return true;
 }
 
+bool lna_broadcasts_to(const lna_layout *value, const lna_layout *part) {
+    for (int d = 0; d < value->rank; d++)
+        if (value->dims[d] != 1 && value->dims[d] != lna_extent(part, d))
+            return false;
+    return true;
+}
+
 bool lna_same_dims(const lna_layout *a, const lna_layout *b) {
     for (int d = 0; d < a->rank || d < b->rank; d++)
         if (lna_extent(a, d) != lna_extent(b, d))
@@ -110,6 +117,15 @@ lna_order lna_stride_order(const lna_layout *layout) {
     if (first == last)
         return LNA_DEFAULT_ORDER;
     return llabs(layout->strides[first]) > llabs(layout->strides[last]) ? LNA_ORDER_C : LNA_ORDER_F;
+}
+
+void lna_vote_order(lna_order_vote *vote, const lna_layout *operand, lna_order order) {
+    int long_axes = 0;
+    for (int d = 0; d < operand->rank; d++)
+        long_axes += operand->dims[d] > 1;
+    int say = long_axes > 1 ? 2 : operand->rank > 0;
+    if (say > vote->say || (say == vote->say && order == LNA_ORDER_F))
+        *vote = (lna_order_vote){order, say};
 }
 
 int lna_sort_axes(const lna_layout *layout, int *axes) {

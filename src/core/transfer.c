@@ -1,5 +1,6 @@
 /* Moving elements between arrays, host memory and devices. */
 #include "core/compress.h"
+#include "expr/direct.h"
 #include "expr/graph.h"
 
 lna_status lna_transfer(lna_context *ctx, lna_device device, lna_direction direction, void *to,
@@ -39,6 +40,9 @@ lna_array *lna_copy(lna_context *ctx, const lna_array *a, lna_options options) {
         return copy_across(ctx, a, options);
     if (a->storage->packed && a->dtype == options.dtype)
         return lna_copy_compressed(ctx, a, options.order);
+    lna_array *tiny;
+    if (lna_copy_directly(ctx, a, options, &tiny))
+        return tiny;
     lna_node *value = lna_node_of(ctx, a, options.device);
     lna_node *copy = a->dtype == options.dtype ? lna_node_apply(ctx, LNA_COPY, value, NULL, NULL)
                                                : lna_node_cast(ctx, value, options.dtype);

@@ -12,9 +12,7 @@ void lna_reducer_plan(lna_reducer *reducer, lna_tiling *tiling, const lna_output
     bool greatest = output->op == LNA_MAXIMUM, extreme = greatest || output->op == LNA_MINIMUM;
     *reducer = (lna_reducer){.output = output, .size = lna_dtypes[dtype].size, .levels = 1};
     reducer->merge = loops->apply[output->op];
-    reducer->fold = extreme                 ? loops->extreme[greatest]
-                    : output->op == LNA_ADD ? loops->add
-                                            : loops->mul;
+    reducer->fold = lna_fold_for(loops, output->op);
     if (output->action == LNA_OUTPUT_LOCATE) {
         reducer->locate = loops->locate[greatest];
         reducer->prefer = loops->prefer[greatest];

@@ -29,6 +29,13 @@ typedef struct {
     void (*scatter_add)(void *base, const int64_t *offsets, const void *values, int64_t n);
 } lna_typed_loops;
 
+/* The fold for ADD, MUL, MINIMUM or MAXIMUM. */
+static inline lna_fold *lna_fold_for(const lna_typed_loops *loops, lna_op op) {
+    return op == LNA_ADD   ? loops->add
+           : op == LNA_MUL ? loops->mul
+                           : loops->extreme[op == LNA_MAXIMUM];
+}
+
 /* Strides in elements: from one element of a row to the next, and from row to row. */
 typedef struct {
     int64_t along, down;

@@ -1,9 +1,8 @@
-/* Elementwise ops on arrays: as graph nodes, or for tiny arrays as one call of a loop. */
+/* Elementwise ops on arrays, as graph nodes. */
 #include <math.h>
 
-#include "cpu/loops.h"
+#include "expr/direct.h"
 #include "expr/graph.h"
-#include "expr/typing.h"
 
 /* Whole powers up to this are products, which are faster than pow and exact for small integers. */
 enum { MAX_PRODUCT_POWER = 16 };
@@ -71,12 +70,14 @@ static lna_node *compare_signs(lna_context *ctx, const lna_call *call) {
     return lna_node_apply(ctx, if_negative ? LNA_BOR : LNA_BAND, sign, sizes, NULL);
 }
 
+bool lna_is_composite(const lna_call *call) {
+    return call->arity == 2 && (has_plain_exponent(call) || mixes_signs(call));
+}
+
 static lna_node *call_node(lna_context *ctx, const lna_call *call) {
     lna_node *result;
-    if (call->arity == 2 && has_plain_exponent(call)) {
-        result = plain_power(ctx, call);
-    } else if (call->arity == 2 && mixes_signs(call)) {
-        result = compare_signs(ctx, call);
+    if (lna_is_composite(call)) {
+        result = call->op == LNA_POW ? plain_power(ctx, call) : compare_signs(ctx, call);
     } else {
         lna_node *args[3] = {NULL};
         for (int i = 0; i < call->arity && (i == 0 || args[i - 1]); i++)
@@ -95,72 +96,6 @@ lna_node *lna_node_typed(lna_context *ctx, lna_op op, const lna_value *operands,
     return call_node(ctx, &call);
 }
 
-/* The array that a tiny call's result will look like, if one loop can do the call as it stands. */
-static const lna_array *direct_model(const lna_call *call) {
-    const lna_array *model = NULL;
-    for (int i = 0; i < call->arity; i++) {
-        if (call->operands[i].kind != LNA_VALUE_ARRAY)
-            continue;
-        const lna_array *a = call->operands[i].as.array;
-        if (a->elements > LNA_TINY || !a->storage->buffer ||
-            (i >= call->first && a->dtype != call->type) || !lna_is_dense(&a->layout, a->order))
-            return NULL;
-        if (model && (a->order != model->order || a->layout.rank != model->layout.rank ||
-                      !lna_same_dims(&a->layout, &model->layout)))
-            return NULL;
-        model = a;
-    }
-    return call->type == LNA_F16 || (call->arity == 2 && has_plain_exponent(call)) ? NULL : model;
-}
-
-/* Runs the call's loop into `result`, which looks like its model. */
-static lna_status run_directly(lna_context *ctx, const lna_call *call, lna_array *result) {
-    lna_scalar numbers[3];
-    const void *args[3] = {NULL};
-    unsigned uniform = 0;
-    for (int i = 0; i < call->arity; i++) {
-        lna_value value = call->operands[i];
-        if (value.kind == LNA_VALUE_ARRAY) {
-            args[i] = lna_data(value.as.array);
-            continue;
-        }
-        LNA_TRY(lna_pack(ctx, call->type, lna_adopt(value, call->type), &numbers[i]));
-        args[i] = &numbers[i];
-        uniform |= 1U << i;
-    }
-    ctx->shared.stats.kernels++;
-    lna_loop *loop = lna_cpu_loops()->typed[call->type]->apply[call->op];
-    if (loop(lna_data(result), args[0], args[1], args[2], result->elements, uniform))
-        return LNA_FAIL(ctx, LNA_INVALID, "%s", lna_ops[call->op].fault);
-    return LNA_OK;
-}
-
-static lna_array *call_directly(lna_context *ctx, const lna_call *call, const lna_array *model) {
-    lna_options options = {lna_op_result(call->op, call->type), model->order, LNA_CPU};
-    lna_array *result = lna_dense(ctx, model->layout.rank, model->layout.dims, options);
-    if (!result || !run_directly(ctx, call, result))
-        return result;
-    lna_free(result);
-    return NULL;
-}
-
-bool lna_update_directly(lna_context *ctx, lna_array *a, lna_op op, const lna_value *operands) {
-    lna_call call;
-    if (a->elements > LNA_TINY || lna_type_call(ctx, op, operands, &call) ||
-        call.device != LNA_CPU || !direct_model(&call) || lna_ops[op].fault ||
-        lna_op_result(call.op, call.type) != a->dtype)
-        return false;
-    bool in_place = false;
-    for (int i = 0; i < call.arity; i++) {
-        const lna_array *operand =
-            call.operands[i].kind == LNA_VALUE_ARRAY ? call.operands[i].as.array : NULL;
-        if (operand && operand != a && operand->storage == a->storage)
-            return false;
-        in_place |= operand == a;
-    }
-    return in_place && lna_link_alone(&a->storage->buffer->readers) && !run_directly(ctx, &call, a);
-}
-
 lna_array *lna_apply(lna_context *ctx, lna_op op, const lna_value *operands) {
     lna_call call;
     if (lna_type_call(ctx, op, operands, &call))
@@ -173,8 +108,9 @@ lna_array *lna_apply(lna_context *ctx, lna_op op, const lna_value *operands) {
         call.op = LNA_MUL;
         call.operands[1] = call.operands[0];
     }
-    const lna_array *model = call.device == LNA_CPU ? direct_model(&call) : NULL;
-    return model ? call_directly(ctx, &call, model) : lna_finish(ctx, call_node(ctx, &call));
+    lna_array *result;
+    return lna_apply_directly(ctx, &call, &result) ? result
+                                                   : lna_finish(ctx, call_node(ctx, &call));
 }
 
 static lna_array *apply_counted(lna_context *ctx, lna_op op, int count, const lna_value *operands) {
@@ -194,6 +130,14 @@ lna_array *lna_binary(lna_context *ctx, lna_op op, lna_value a, lna_value b) {
 
 lna_array *lna_where(lna_context *ctx, const lna_array *mask, lna_value yes, lna_value no) {
     return lna_apply(ctx, LNA_WHERE, (lna_value[]){lna_of(mask), yes, no});
+}
+
+lna_array *lna_angle(lna_context *ctx, lna_value z) {
+    lna_array *imag = lna_apply(ctx, LNA_IMAG, &z), *real = lna_apply(ctx, LNA_REAL, &z);
+    lna_array *angle = lna_binary(ctx, LNA_ATAN2, lna_of(imag), lna_of(real));
+    lna_free(imag);
+    lna_free(real);
+    return angle;
 }
 
 lna_array *lna_clamp(lna_context *ctx, lna_value a, lna_value low, lna_value high) {

@@ -1,12 +1,6 @@
 /* What may be written to an array: the rules on shapes and types. */
+#include "expr/direct.h"
 #include "expr/graph.h"
-
-static bool broadcasts_to(const lna_layout *value, const lna_layout *part) {
-    for (int d = 0; d < value->rank; d++)
-        if (value->dims[d] != 1 && value->dims[d] != lna_extent(part, d))
-            return false;
-    return true;
-}
 
 static bool equal_but_for_ones(const lna_layout *a, const lna_layout *b) {
     for (int i = 0, k = 0;; i++, k++) {
@@ -22,7 +16,7 @@ static bool equal_but_for_ones(const lna_layout *a, const lna_layout *b) {
 /* `value` in a shape that broadcasts to `part`. It may make a handle, for the caller's scope. */
 static lna_value fit_shape(lna_context *ctx, lna_value value, const lna_layout *part) {
     const lna_array *a = value.kind == LNA_VALUE_ARRAY ? value.as.array : NULL;
-    if (!a || broadcasts_to(&a->layout, part))
+    if (!a || lna_broadcasts_to(&a->layout, part))
         return value;
     if (equal_but_for_ones(&a->layout, part))
         return lna_of(lna_reshape(ctx, a, part->rank, part->dims, LNA_ORDER_F));
@@ -64,6 +58,8 @@ lna_node *lna_node_for_write(lna_context *ctx, const lna_array *a, const lna_lay
 
 lna_status lna_assign(lna_context *ctx, lna_array *a, lna_value value) {
     LNA_TRY(lna_check_writable(ctx, a));
+    if (lna_write_directly(ctx, a, &a->layout, value))
+        return LNA_OK;
     lna_node *node = lna_node_for_write(ctx, a, &a->layout, value);
     return lna_write(ctx, a, (lna_target){.layout = &a->layout, .value = node});
 }

@@ -114,10 +114,6 @@ lna_node *lna_node_restrict(lna_context *ctx, const lna_array *view, lna_node *p
 /* A public op on arrays and numbers, with all promotion done, on `device`. */
 lna_node *lna_node_typed(lna_context *ctx, lna_op op, const lna_value *operands, lna_device device);
 
-/* Does lna_update as one loop if the arrays are tiny and nothing stands in the way, and gives
- * whether it did. */
-bool lna_update_directly(lna_context *ctx, lna_array *a, lna_op op, const lna_value *operands);
-
 /* ---- Policy (policy.c): all that decides when to evaluate ---- */
 
 /* Admits a new node, and evaluates older parts of its graph if that has grown too large. */

@@ -189,21 +189,6 @@ static lna_status broadcast(lna_context *ctx, int count, lna_node *const *args, 
     return count > 1 ? lna_check_shape(ctx, shape->rank, shape->dims) : LNA_OK;
 }
 
-/* The operands' order, or "f" if they differ. A vector has a say only among vectors. */
-static lna_order common_order(int count, lna_node *const *args) {
-    lna_order order = LNA_ORDER_F;
-    for (int i = 0, loudest = 0; i < count; i++) {
-        int long_axes = 0;
-        for (int d = 0; d < args[i]->layout.rank; d++)
-            long_axes += args[i]->layout.dims[d] > 1;
-        int say = long_axes > 1 ? 2 : args[i]->layout.rank > 0;
-        if (say > loudest || (say == loudest && args[i]->order == LNA_ORDER_F))
-            order = args[i]->order;
-        loudest = say > loudest ? say : loudest;
-    }
-    return order;
-}
-
 lna_node *lna_node_apply(lna_context *ctx, lna_op op, lna_node *a, lna_node *b, lna_node *c) {
     lna_node *const args[3] = {a, b, c};
     int arity = lna_ops[op].arity;
@@ -211,7 +196,10 @@ lna_node *lna_node_apply(lna_context *ctx, lna_op op, lna_node *a, lna_node *b, 
     if (broadcast(ctx, arity, args, &shape))
         return link_up(ctx, NULL, args);
     const lna_node *last = args[arity - 1];
-    lna_options options = {lna_op_result(op, last->dtype), common_order(arity, args), last->device};
+    lna_order_vote vote = {LNA_ORDER_F, 0};
+    for (int i = 0; i < arity; i++)
+        lna_vote_order(&vote, &args[i]->layout, args[i]->order);
+    lna_options options = {lna_op_result(op, last->dtype), vote.order, last->device};
     lna_layout layout = {.rank = shape.rank, .dims = shape.dims};
     lna_node *node = new_node(ctx, LNA_NODE_APPLY, &layout, options);
     if (node)
@@ -234,11 +222,10 @@ static lna_dtype stepping_stone(lna_dtype from, lna_dtype to) {
 }
 
 lna_node *lna_node_cast(lna_context *ctx, lna_node *a, lna_dtype dtype) {
-    _Static_assert(LNA_TO_C64 - LNA_TO_B8 == LNA_C64 - LNA_B8, "conversions go in dtype order");
     if (!a || a->dtype == dtype)
         return a;
     lna_dtype next = stepping_stone(a->dtype, dtype);
-    lna_op op = a->dtype == LNA_F16 ? LNA_FROM_F16 : (lna_op)(LNA_TO_B8 + (next - LNA_B8));
+    lna_op op = a->dtype == LNA_F16 ? LNA_FROM_F16 : lna_conversion(next);
     if (op != LNA_FROM_F16 && !lna_ops[op].expression[lna_kind_of(a->dtype)]) {
         lna_report(&ctx->shared, LNA_INVALID,
                    "cannot convert %s to %s; choose a part with :real(), :imag() or :abs()",

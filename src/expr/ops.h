@@ -32,6 +32,12 @@ extern const lna_op_info lna_ops[LNA_OP_END];
 
 /* The dtype of op's result on operands of `type`. */
 lna_dtype lna_op_result(lna_op op, lna_dtype type);
+/* The op that converts to `dtype`, from the kinds that it has expressions for. */
+static inline lna_op lna_conversion(lna_dtype dtype) {
+    _Static_assert(LNA_TO_C64 - LNA_TO_B8 == LNA_C64 - LNA_B8, "conversions go in dtype order");
+    return (lna_op)(LNA_TO_B8 + (dtype - LNA_B8));
+}
+
 /* Whether op's expression for `type` can reach FAULT. */
 bool lna_op_can_fail(lna_op op, lna_dtype type);
 

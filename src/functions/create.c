@@ -2,6 +2,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "expr/direct.h"
 #include "expr/graph.h"
 #include "functions/functions.h"
 
@@ -10,6 +11,13 @@ lna_array *lna_constant(lna_context *ctx, lna_value number, int rank, const int6
     if ((!options.dtype && lna_infer_dtype(ctx, number, &options.dtype)) ||
         lna_check_new(ctx, rank, dims, &options))
         return NULL;
+    int64_t elements = lna_product(rank, dims);
+    lna_array *tiny = options.device == LNA_CPU && elements <= LNA_TINY
+                          ? lna_dense(ctx, rank, dims, options)
+                          : NULL;
+    if (tiny && lna_write_directly(ctx, tiny, &tiny->layout, number))
+        return tiny;
+    lna_free(tiny);
     return lna_finish(ctx, lna_node_constant(ctx, number, rank, dims, options));
 }
 
@@ -26,14 +34,21 @@ lna_array *lna_eye(lna_context *ctx, int rank, const int64_t *dims, lna_options 
         return lna_eye(ctx, 2, (int64_t[]){dims[0], dims[0]}, options);
     if (lna_check_new(ctx, rank, dims, &options))
         return NULL;
-    int64_t strides[LNA_MAX_RANK] = {1, -1}; /* the position is then zero on the diagonal */
-    lna_layout layout = {rank, 0, (int64_t *)dims, strides};
-    lna_array *distance = lna_finish(ctx, lna_node_index(ctx, &layout, options.device));
-    lna_array *diagonal = lna_with(ctx, LNA_EQ, distance, lna_int(0));
-    lna_array *result = lna_copy(ctx, diagonal, options);
-    lna_free(distance);
-    lna_free(diagonal);
-    return result;
+    lna_array *eye = lna_zeros(ctx, rank, dims, options);
+    if (!eye)
+        return NULL;
+    lna_plan plan;
+    lna_layout *diagonal = lna_plan_init(&plan, &eye->layout);
+    lna_pad_rank(diagonal, 2);
+    diagonal->dims[0] = lna_least(diagonal->dims[0], diagonal->dims[1]);
+    diagonal->strides[0] += diagonal->strides[1];
+    diagonal->dims[1] = 1;
+    lna_array *ones = lna_compute(ctx, eye) ? NULL : lna_view(ctx, eye, diagonal);
+    lna_status status = lna_assign(ctx, ones, lna_int(1));
+    lna_free(ones);
+    if (status)
+        lna_free(eye);
+    return status ? NULL : eye;
 }
 
 /* first + step * i, in s64 or f64 as the numbers are. */

@@ -1,7 +1,10 @@
 /* Resolving index items, and reading by them. */
 #include "functions/index.h"
 
+#include "expr/direct.h"
 #include "functions/functions.h"
+
+static const char picked[] = "the result of a pick";
 
 static lna_status out_of_range(lna_context *ctx, const lna_array *a, int axis, lna_value index) {
     return LNA_FAIL(ctx, LNA_INVALID, "index %s is out of range for dimension %d of shape %s%s",
@@ -183,7 +186,7 @@ static lna_array *read_choice(lna_context *ctx, const lna_array *a, lna_choice *
     if (!choice->offsets)
         return lna_view(ctx, a, &choice->plan.layout);
     lna_node *node = lna_node_gather(ctx, a, &choice->plan.layout, choice->offsets);
-    return lna_protect(lna_finish(ctx, node), "the result of a pick");
+    return lna_protect(lna_finish(ctx, node), picked);
 }
 
 lna_array *lna_slice(lna_context *ctx, const lna_array *a, int count, const lna_index *items) {
@@ -196,6 +199,10 @@ lna_array *lna_slice(lna_context *ctx, const lna_array *a, int count, const lna_
         items = &positions;
         a = lna_flat(ctx, a, LNA_ORDER_F);
     }
+    lna_array *tiny;
+    if (count == 1 && items->kind == LNA_INDEX_PICK &&
+        lna_pick_directly(ctx, a, items->pick, &tiny))
+        return lna_scope_end(ctx, scope, lna_protect(tiny, picked));
     lna_choice choice;
     bool chosen = a && !lna_choose(ctx, a, count, items, &choice);
     return lna_scope_end(ctx, scope, chosen ? read_choice(ctx, a, &choice) : NULL);

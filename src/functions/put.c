@@ -1,4 +1,5 @@
 /* Writing by index items. */
+#include "expr/direct.h"
 #include "functions/functions.h"
 #include "functions/index.h"
 
@@ -9,6 +10,8 @@ static lna_status write_choice(lna_context *ctx, lna_array *a, lna_choice *choic
         lna_array *part = lna_view(ctx, a, layout);
         return lna_update(ctx, part, LNA_ADD, (lna_value[]){lna_of(part), value});
     }
+    if (!choice->offsets && lna_write_directly(ctx, a, layout, value))
+        return LNA_OK;
     lna_target target = {.layout = layout,
                          .action = choice->offsets ? scatter : LNA_OUTPUT_STORE,
                          .value = lna_node_for_write(ctx, a, layout, value),
@@ -58,6 +61,9 @@ static lna_status put(lna_context *ctx, lna_array *a, int count, const lna_index
         if (!(a = lna_flat(ctx, a, LNA_ORDER_F)))
             return lna_failure(ctx);
     }
+    if (count == 1 && items->kind == LNA_INDEX_PICK && scatter == LNA_OUTPUT_SCATTER &&
+        lna_scatter_directly(ctx, a, items->pick, value))
+        return LNA_OK;
     lna_choice choice;
     LNA_TRY(lna_choose(ctx, a, count, items, &choice));
     return write_choice(ctx, a, &choice, value, scatter);

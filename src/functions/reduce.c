@@ -1,6 +1,7 @@
 /* Reductions: checking their dimensions, and those that are a single fold. */
 #include <math.h>
 
+#include "expr/direct.h"
 #include "expr/graph.h"
 #include "functions/order.h"
 
@@ -53,11 +54,15 @@ lna_axes lna_keeping(const lna_array *a, lna_axes axes) {
 }
 
 /* Folds a's values as `dtype`. */
-static lna_node *fold(lna_context *ctx, const lna_array *a, lna_dtype dtype, lna_action action,
-                      lna_op op, const lna_axes *axes) {
+static lna_array *fold(lna_context *ctx, const lna_array *a, lna_dtype dtype, lna_action action,
+                       lna_op op, const lna_axes *axes) {
+    lna_array *tiny;
+    if (action == LNA_OUTPUT_REDUCE && axes->shape.rank == 0 &&
+        lna_fold_directly(ctx, a, dtype, op, &tiny))
+        return tiny;
     lna_node *values =
         a ? lna_node_cast(ctx, lna_node_of(ctx, a, a->storage->device), dtype) : NULL;
-    return lna_node_reduce(ctx, values, action, op, axes->axes, axes->drop);
+    return lna_finish(ctx, lna_node_reduce(ctx, values, action, op, axes->axes, axes->drop));
 }
 
 static lna_array *replace_nan(lna_context *ctx, const lna_array *a, double with) {
@@ -72,7 +77,7 @@ static lna_array *total(lna_context *ctx, const lna_array *a, lna_dtype dtype, l
                             (lna_options){dtype, a->order, a->storage->device});
     if (axes->skip_nan && lna_is_floating(a->dtype))
         a = replace_nan(ctx, a, identity);
-    return lna_finish(ctx, fold(ctx, a, dtype, LNA_OUTPUT_REDUCE, op, axes));
+    return fold(ctx, a, dtype, LNA_OUTPUT_REDUCE, op, axes);
 }
 
 lna_dtype lna_sum_dtype(lna_dtype dtype) {
@@ -105,8 +110,8 @@ static lna_array *extreme(lna_context *ctx, const lna_array *a, lna_action actio
     if (a->elements == 0)
         return lna_zeros(ctx, axes->shape.rank, axes->shape.dims, result);
     if (!axes->skip_nan) {
-        lna_node *found = fold(ctx, a, lna_working(a->dtype), action, op, axes);
-        return lna_finish(ctx, lna_node_cast(ctx, found, result.dtype));
+        lna_array *found = fold(ctx, a, lna_working(a->dtype), action, op, axes);
+        return result.dtype == LNA_F16 ? lna_copy(ctx, found, result) : found;
     }
     lna_axes plain = *axes;
     plain.skip_nan = false;
