@@ -40,6 +40,25 @@ static lna_status synchronise(lna_backend *self) {
     return ON_DEVICE(lna_cuda_sync((lna_cuda *)self));
 }
 
+static lna_status wait_for_stream(lna_backend *self) {
+    return ON_DEVICE(lna_cuda_wait((lna_cuda *)self));
+}
+
+/* No library has a handle on the first stream yet. */
+static lna_status adopt_stream(lna_cuda *cuda, CUstream stream) {
+    lna_status status = lna_cuda_wait(cuda);
+    if (status)
+        return status;
+    lna_driver.cuStreamDestroy(cuda->stream);
+    cuda->stream = stream ? stream : CU_STREAM_LEGACY;
+    cuda->backend.has_host_stream = true;
+    return LNA_OK;
+}
+
+static lna_status use_stream(lna_backend *self, void *stream) {
+    return ON_DEVICE(adopt_stream((lna_cuda *)self, stream));
+}
+
 static lna_status run(lna_backend *self, const lna_program *program) {
     return ON_DEVICE(lna_cuda_run((lna_cuda *)self, program));
 }
@@ -112,8 +131,8 @@ static int capability(CUdevice device) {
            attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 }
 
-/* Counts the GPUs that can run our kernels, and gives number `wanted` among them. */
-static lna_status survey(lna_shared *shared, int *gpus, int wanted, CUdevice *found) {
+/* Counts the GPUs that can run our kernels, and gives the ordinal of number `wanted`. */
+static lna_status survey(lna_shared *shared, int *gpus, int wanted, int *found) {
     int devices = 0;
     *gpus = 0;
     if (start_driver(shared, &devices) || lna_cuda_load(shared, LNA_NVRTC))
@@ -125,7 +144,7 @@ static lna_status survey(lna_shared *shared, int *gpus, int wanted, CUdevice *fo
             !attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED))
             continue;
         if ((*gpus)++ == wanted)
-            *found = device;
+            *found = ordinal;
     }
     if (*gpus <= wanted)
         return lna_report(shared, LNA_DEVICE_ERROR,
@@ -136,7 +155,7 @@ static lna_status survey(lna_shared *shared, int *gpus, int wanted, CUdevice *fo
 }
 
 static lna_status count_gpus(lna_shared *shared, int *gpus) {
-    CUdevice first;
+    int first;
     return survey(shared, gpus, 0, &first);
 }
 
@@ -159,7 +178,8 @@ static void close_gpu(lna_backend *self) {
             lna_driver.cuMemFreeHost(cuda->staging);
         lna_cuda_drop_ffts(cuda, 0);
         lna_cuda_unload_kernels(cuda);
-        lna_driver.cuStreamDestroy(cuda->stream);
+        if (!self->has_host_stream)
+            lna_driver.cuStreamDestroy(cuda->stream);
         leave(self, LNA_OK);
     }
     if (cuda->context)
@@ -185,20 +205,24 @@ static lna_status equip(lna_cuda *cuda) {
 }
 
 static lna_status open_gpu(lna_shared *shared, int gpu, lna_backend **backend) {
-    int gpus;
+    int gpus, ordinal = 0;
     CUdevice handle = 0;
-    if (survey(shared, &gpus, gpu, &handle))
+    if (survey(shared, &gpus, gpu, &ordinal) ||
+        lna_driver_status(shared, lna_driver.cuDeviceGet(&handle, ordinal), "find the GPU"))
         return shared->status;
     lna_cuda *cuda = calloc(1, sizeof *cuda);
     if (!cuda)
         return lna_report(shared, LNA_NO_MEMORY, "out of memory");
     lna_backend *self = &cuda->backend;
     *self = (lna_backend){.shared = shared,
+                          .ordinal = ordinal,
                           .close = close_gpu,
                           .allocate = allocate,
                           .release = release,
                           .copy = copy,
                           .sync = synchronise,
+                          .wait = wait_for_stream,
+                          .use_stream = use_stream,
                           .run = run,
                           .sparse_product = multiply_sparse,
                           .gemm = multiply,

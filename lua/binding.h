@@ -51,15 +51,20 @@ typedef struct {
     uint64_t serial;
     uint64_t constants; /* serials up to this are the library's own, and are never freed */
     struct {
-        int64_t low;      /* the least weight since the last full collection */
-        int64_t recent;   /* the least since the last step */
-        int64_t interval; /* the growth that earns a step */
+        int64_t low;        /* the least weight since the last full collection */
+        int64_t recent;     /* the least since the last step */
+        int64_t interval;   /* the growth that earns a step */
+        lna_scope searched; /* results older than this have outlived lnl_avoid_copy */
     } pace;
 } lnl_state;
 
 /* The registry has the lnl_state under this key. Its user values follow. */
 #define LNL_STATE_KEY "lunarray.state"
-enum { LNL_STATE_METATABLE = 1, LNL_STATE_MODULE };
+enum { LNL_STATE_METATABLE = 1, LNL_STATE_MEMBERS, LNL_STATE_MODULE };
+/* NULL unless the library is open. */
+lnl_state *lnl_find_state(lua_State *L);
+/* The same, but raises an error. */
+lnl_state *lnl_check_state(lua_State *L);
 
 /* Gives `array` to a handle. When out of memory, frees it and gives false. */
 bool lnl_attach(lnl_state *state, lnl_handle *handle, lna_array *array);
@@ -98,6 +103,8 @@ static inline bool lnl_is_live(const lnl_state *state, const lnl_handle *handle)
 void lnl_pace(lua_State *L, lnl_state *state);
 /* Collects fully. Gives false, and does nothing, while the collector is stopped. */
 bool lnl_collect(lua_State *L, lnl_state *state);
+/* Collects, if that costs less than copying `bytes` for pending results that may be dead. */
+void lnl_avoid_copy(lua_State *L, lnl_state *state, int64_t bytes);
 
 /* ---- Calls (call.c) ---- */
 
@@ -109,8 +116,9 @@ enum {
     LNL_METHOD = LNL_FUNCTION | LNL_MEMBER, /* both */
     LNL_PROPERTY = 4,                       /* a.name is the body's result */
     LNL_METAMETHOD = 8,
-    LNL_QUICK = 16,  /* skips lnl_reserve, which the body must call before it makes an array */
-    LNL_OUTSIDE = 32 /* reaches files, pointers, plots or processes, so a sandbox refuses it */
+    LNL_QUICK = 16,   /* skips lnl_reserve, which the body must call before it makes an array */
+    LNL_OUTSIDE = 32, /* reaches files, pointers, plots or processes, so a sandbox refuses it */
+    LNL_WRITES = 64   /* into its first argument */
 };
 
 typedef struct {

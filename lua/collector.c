@@ -10,11 +10,14 @@ enum {
     LEAST_STEP = 1 << 20,
     HEAP_PER_STEP = 4, /* a step is due after growth of this fraction of the Lua heap */
     LEAST_FULL = 8 << 20,
-    HEAPS_PER_FULL = 3
+    HEAPS_PER_FULL = 3,
+    LEAST_COPY = 1 << 18, /* a smaller copy is cheaper than any collection */
+    COPIED_PER_HEAP = 8   /* bytes copied in the time that collecting takes for one */
 };
 
 static int64_t weigh(const lnl_state *state) {
-    return lna_get_memory(state->ctx).used + state->live_count * HANDLE_WEIGHT;
+    return lna_get_memory(state->ctx).used + lna_wrapped_bytes(state->ctx) +
+           state->live_count * HANDLE_WEIGHT;
 }
 
 /* Inside a finalizer, Lua answers -1 or 0. */
@@ -30,9 +33,13 @@ bool lnl_collect(lua_State *L, lnl_state *state) {
     return true;
 }
 
+static int64_t heap_bytes(lua_State *L) {
+    return (int64_t)lua_gc(L, LUA_GCCOUNT) * 1024;
+}
+
 static void step(lua_State *L, lnl_state *state) {
     lua_gc(L, LUA_GCSTEP, 0);
-    int64_t heap = (int64_t)lua_gc(L, LUA_GCCOUNT) * 1024;
+    int64_t heap = heap_bytes(L);
     state->pace.interval = heap / HEAP_PER_STEP;
     state->pace.recent = weigh(state);
     if (state->pace.recent - state->pace.low > LEAST_FULL + HEAPS_PER_FULL * heap)
@@ -46,5 +53,15 @@ void lnl_pace(lua_State *L, lnl_state *state) {
     if (state->pace.recent < state->pace.low)
         state->pace.low = state->pace.recent;
     if (weight - state->pace.recent > LEAST_STEP + state->pace.interval && is_running(L))
+        step(L, state);
+}
+
+void lnl_avoid_copy(lua_State *L, lnl_state *state, int64_t bytes) {
+    if (bytes < LEAST_COPY || !is_running(L))
+        return;
+    state->pace.searched = lna_scope_begin(state->ctx);
+    if (heap_bytes(L) * COPIED_PER_HEAP <= bytes)
+        lnl_collect(L, state);
+    else
         step(L, state);
 }

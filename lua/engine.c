@@ -43,7 +43,10 @@ static int config(lnl_call *call) {
     lnl_check_options(call, 1, LNL_NAMES("threads", "jit", "fuse"));
     int64_t threads = lnl_integer_or(call, lnl_option(call, 1, "threads"), settings.threads);
     settings.threads = threads < 0 ? 0 : threads > INT_MAX ? INT_MAX : (int)threads;
-    settings.jit = lnl_boolean_or(call, lnl_option(call, 1, "jit"), settings.jit);
+    bool jit = lnl_boolean_or(call, lnl_option(call, 1, "jit"), settings.jit);
+    if (jit && !settings.jit)
+        lnl_check_outside(call); /* it starts a compiler */
+    settings.jit = jit;
     settings.fuse = lnl_boolean_or(call, lnl_option(call, 1, "fuse"), settings.fuse);
     if (lna_set_config(call->ctx, settings))
         return LNL_FAILED;

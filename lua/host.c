@@ -1,23 +1,23 @@
 /* Passes arrays between a host's C code and its Lua state. */
 #include "binding.h"
 
-static lnl_state *find_state(lua_State *L) {
+lnl_state *lnl_find_state(lua_State *L) {
     lua_getfield(L, LUA_REGISTRYINDEX, LNL_STATE_KEY);
     lnl_state *state = lua_touserdata(L, -1);
     lua_pop(L, 1);
-    return state;
+    return state && state->ctx ? state : NULL;
 }
 
-static lnl_state *check_state(lua_State *L) {
-    lnl_state *state = find_state(L);
-    if (state && state->ctx)
+lnl_state *lnl_check_state(lua_State *L) {
+    lnl_state *state = lnl_find_state(L);
+    if (state)
         return state;
     luaL_error(L, "lunarray is not open in this Lua state");
     __builtin_unreachable();
 }
 
-lna_context *lunarray_context(lua_State *L) {
-    const lnl_state *state = find_state(L);
+lna_context *lna_lua_context(lua_State *L) {
+    const lnl_state *state = lnl_find_state(L);
     return state ? state->ctx : NULL;
 }
 
@@ -29,8 +29,8 @@ static int make_blank(lua_State *L) {
     return 2;
 }
 
-void lunarray_push(lua_State *L, lna_array *array) {
-    lnl_state *state = check_state(L);
+void lna_lua_push(lua_State *L, lna_array *array) {
+    lnl_state *state = lnl_check_state(L);
     if (!array)
         luaL_error(L, "%s", lua_pushstring(L, lna_last_error(state->ctx)));
     lnl_pace(L, state);
@@ -44,8 +44,8 @@ void lunarray_push(lua_State *L, lna_array *array) {
     lua_setmetatable(L, -2);
 }
 
-lna_array *lunarray_check(lua_State *L, int index) {
-    const lnl_state *state = check_state(L);
+lna_array *lna_lua_check(lua_State *L, int index) {
+    const lnl_state *state = lnl_check_state(L);
     const lnl_handle *handle = lnl_to_handle(L, state, index);
     if (handle && lnl_is_live(state, handle))
         return handle->slot->array;

@@ -137,11 +137,11 @@ void lnl_open_index(lua_State *L) {
     static const lnl_function functions[] = {
         {"__index", get_key, LNL_METAMETHOD | LNL_QUICK, 0},
         {"__call", get_arguments, LNL_METAMETHOD | LNL_QUICK, 0},
-        {"__newindex", set, LNL_METAMETHOD | LNL_QUICK, BY_KEY},
-        {"set", set, LNL_METHOD | LNL_QUICK, BY_ARGUMENTS},
-        {"add_at", add_at, LNL_METHOD, 0},
+        {"__newindex", set, LNL_METAMETHOD | LNL_WRITES | LNL_QUICK, BY_KEY},
+        {"set", set, LNL_METHOD | LNL_WRITES | LNL_QUICK, BY_ARGUMENTS},
+        {"add_at", add_at, LNL_METHOD | LNL_WRITES, 0},
         {"take_along", take_along, LNL_METHOD, 0},
-        {"put_along", put_along, LNL_METHOD, 0},
+        {"put_along", put_along, LNL_METHOD | LNL_WRITES, 0},
         {"find", find, LNL_METHOD, 0},
         {0},
     };

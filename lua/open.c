@@ -34,7 +34,7 @@ static int close_state(lua_State *L) {
     return 0;
 }
 
-static lnl_state *push_state(lua_State *L) {
+static lnl_state *push_state(lua_State *L, const lna_lua_options *options) {
     /* lua_close never finalizes what its finalizers make, so the context would leak. */
     if (lua_gc(L, LUA_GCISRUNNING) < 0)
         luaL_error(L, "lunarray cannot be first loaded by a finalizer");
@@ -45,9 +45,14 @@ static lnl_state *push_state(lua_State *L) {
     lua_pushcclosure(L, close_state, 1);
     lua_setfield(L, -2, "__gc");
     lua_setmetatable(L, -2);
-    state->ctx = lna_open();
+    lna_limits limits = options->limits;
+    if (options->sandbox && !limits.threads)
+        limits.threads = LNA_ALL_CORES;
+    state->ctx = lna_open_with(limits);
     if (!state->ctx)
-        luaL_error(L, "not enough memory to open lunarray");
+        luaL_error(L,
+                   "lunarray did not open: its limits are invalid, or there is not enough memory");
+    state->sandboxed = options->sandbox;
     return state;
 }
 
@@ -65,18 +70,21 @@ static void push_metatable(lua_State *L, lnl_state *state) {
 static void add_constants(lua_State *L, lnl_state *state) {
     lua_pushliteral(L, LNA_VERSION);
     lua_setfield(L, LNL_OPEN_MODULE, "version");
-    lunarray_push(L, lna_number(state->ctx, lna_complex(0, 1)));
+    lna_lua_push(L, lna_number(state->ctx, lna_complex(0, 1)));
     lua_setfield(L, LNL_OPEN_MODULE, "i");
     state->constants = state->serial;
 }
 
-int luaopen_lunarray(lua_State *L) {
+/* Gives whether it found the module to push. */
+static bool push_module(lua_State *L) {
+    return lua_getfield(L, LUA_REGISTRYINDEX, LNL_STATE_KEY) == LUA_TUSERDATA &&
+           lua_getiuservalue(L, -1, LNL_STATE_MODULE) == LUA_TTABLE;
+}
+
+static int open_with(lua_State *L, const lna_lua_options *options) {
     luaL_checkversion(L);
-    if (lua_getfield(L, LUA_REGISTRYINDEX, LNL_STATE_KEY) == LUA_TUSERDATA &&
-        lua_getiuservalue(L, -1, LNL_STATE_MODULE) == LUA_TTABLE)
-        return 1;
     lua_settop(L, 0);
-    lnl_state *state = push_state(L);
+    lnl_state *state = push_state(L, options);
     push_metatable(L, state);
     lua_newtable(L);
     lua_newtable(L);
@@ -85,7 +93,28 @@ int luaopen_lunarray(lua_State *L) {
     lua_pushvalue(L, LNL_OPEN_STATE);
     lua_setfield(L, LUA_REGISTRYINDEX, LNL_STATE_KEY);
     add_constants(L, state);
+    lua_pushvalue(L, LNL_OPEN_MEMBERS);
+    lua_setiuservalue(L, LNL_OPEN_STATE, LNL_STATE_MEMBERS);
     lua_pushvalue(L, LNL_OPEN_MODULE);
     lua_setiuservalue(L, LNL_OPEN_STATE, LNL_STATE_MODULE);
     return 1;
+}
+
+int luaopen_lunarray(lua_State *L) {
+    return push_module(L) ? 1 : open_with(L, &(lna_lua_options){0});
+}
+
+static int open_for_host(lua_State *L) {
+    const lna_lua_options *options = lua_touserdata(L, 1);
+    if (push_module(L))
+        return luaL_error(L, "lunarray is already open in this Lua state");
+    open_with(L, options ? options : &(lna_lua_options){0});
+    luaL_requiref(L, "lunarray", luaopen_lunarray, 0);
+    return 1;
+}
+
+int lna_lua_open(lua_State *L, const lna_lua_options *options) {
+    lua_pushcfunction(L, open_for_host);
+    lua_pushlightuserdata(L, (void *)options);
+    return lua_pcall(L, 1, 1, 0);
 }

@@ -67,7 +67,7 @@ static void open_libraries(lua_State *L, const char *device_name) {
     luaL_openlibs(L);
     luaL_requiref(L, "lunarray", luaopen_lunarray, 0);
     lua_setglobal(L, "la");
-    lna_context *ctx = lunarray_context(L);
+    lna_context *ctx = lna_lua_context(L);
     lna_config config = lna_get_config(ctx);
     config.jit = true;
     lna_device device;

@@ -39,7 +39,7 @@ int run_call(lua_State *L, int arguments, int results) {
     lua_pushcfunction(L, add_traceback);
     lua_insert(L, handler);
     running = L;
-    context = lunarray_context(L);
+    context = lna_lua_context(L);
     /* A second Ctrl-C ends the process, in case the first is not heard. */
     struct sigaction once = {.sa_handler = interrupt, .sa_flags = (int)SA_RESETHAND}, before;
     sigaction(SIGINT, &once, &before);

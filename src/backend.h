@@ -54,6 +54,8 @@ typedef struct lna_backend lna_backend;
 struct lna_backend {
     lna_shared *shared;
     int64_t capacity; /* bytes of memory that the device has */
+    int ordinal;      /* a GPU's number in CUDA */
+    bool has_host_stream;
     void (*close)(lna_backend *self);
 
     /* Aligned to 64 bytes or more. Gives LNA_NO_MEMORY when the device is full. */
@@ -63,6 +65,9 @@ struct lna_backend {
     lna_status (*copy)(lna_backend *self, lna_direction direction, void *to, const void *from,
                        size_t bytes);
     lna_status (*sync)(lna_backend *self);
+    /* For a GPU alone. `wait` is a `sync` that leaves a fault for later. */
+    lna_status (*wait)(lna_backend *self);
+    lna_status (*use_stream)(lna_backend *self, void *stream);
 
     lna_status (*run)(lna_backend *self, const lna_program *program);
     lna_status (*gemm)(lna_backend *self, const lna_gemm *gemm);

@@ -1,40 +1,8 @@
 /* What only a host can try: many states, threads, fork, finalizers at close, and failing memory. */
-#include <lauxlib.h>
-#include <lualib.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include "lunarray_lua.h"
-
-#define CHECK(condition) check(condition, #condition, __LINE__)
-
-static void check(bool holds, const char *text, int line) {
-    if (!holds) {
-        fprintf(stderr, "line %d: %s\n", line, text);
-        _exit(1);
-    }
-}
-
-static void run(lua_State *L, const char *code) {
-    if (luaL_dostring(L, code))
-        check(false, lua_tostring(L, -1), __LINE__);
-}
-
-static void open_library(lua_State *L) {
-    luaL_requiref(L, "lunarray", luaopen_lunarray, 0);
-    lua_setglobal(L, "la");
-}
-
-static lua_State *open_state(void) {
-    lua_State *L = luaL_newstate();
-    luaL_openlibs(L);
-    open_library(L);
-    return L;
-}
+#include "host.h"
 
 /* Large enough for the thread pool and for BLAS. */
 static const char work[] = "local x = la.range(1, 400000)\n"
@@ -43,7 +11,7 @@ static const char work[] = "local x = la.range(1, 400000)\n"
 
 /* Forking comes first, before any test can have started CUDA. */
 static void test_fork(void) {
-    lua_State *L = open_state();
+    lua_State *L = open_state(NULL);
     run(L, "la.set_device('cpu'); la.config{threads = 4}");
     run(L, work);
     pid_t child = fork();
@@ -58,14 +26,14 @@ static void test_fork(void) {
 
 static void test_many_states(void) {
     for (int i = 0; i < 1000; i++) {
-        lua_State *L = open_state();
+        lua_State *L = open_state(NULL);
         run(L, "kept = la.ones(1000) * 2; pending = kept + 1; assert(kept:sum() == 2000)");
         lua_close(L);
     }
 }
 
 static void *work_in_thread(void *unused) {
-    lua_State *L = open_state();
+    lua_State *L = open_state(NULL);
     for (int i = 0; i < 10; i++)
         run(L, work);
     lua_close(L);
@@ -98,7 +66,7 @@ static void test_finalizers_at_close(void) {
            "  expect(not pcall(la.ones, 3))\n"
            "  expect(pcall(function() local closed <close> = made end))\n"
            "end})");
-    open_library(L);
+    open_library(L, NULL);
     run(L, "a = la.ones(1000)\n"
            "late = setmetatable({}, {__gc = function()\n"
            "  made = a + la.ones(1000)\n"
@@ -123,7 +91,7 @@ static void *ration(void *allowance, void *block, size_t old_size, size_t size) 
 }
 
 static int push_ones(lua_State *L) {
-    lunarray_push(L, lna_ones(lunarray_context(L), 1, (int64_t[]){8}, (lna_options){0}));
+    lna_lua_push(L, lna_ones(lna_lua_context(L), 1, (int64_t[]){8}, (lna_options){0}));
     return 1;
 }
 
@@ -132,14 +100,14 @@ static void test_lua_out_of_memory(void) {
     int allowance = -1, failures = 0;
     lua_State *L = lua_newstate(ration, &allowance);
     luaL_openlibs(L);
-    open_library(L);
+    open_library(L, NULL);
     lua_register(L, "push_ones", push_ones);
     run(L, "function script()\n"
            "  local a = la.array({{1, 2}, {3, 4}}) * la.i\n"
            "  local b = la.scope(function() return {la.concat({a, a.T}, 2)} end)[1]\n"
            "  return b:to_table(), b(1, 2), b:sum(), b:to_ctype(), push_ones():eval().shape\n"
            "end");
-    int64_t used = lna_get_memory(lunarray_context(L)).used;
+    int64_t used = lna_get_memory(lna_lua_context(L)).used;
     for (int status = LUA_ERRMEM; status != LUA_OK; failures++) {
         lua_getglobal(L, "script");
         allowance = failures;
@@ -148,29 +116,29 @@ static void test_lua_out_of_memory(void) {
         CHECK(status == LUA_OK || strstr(lua_tostring(L, -1), "not enough memory"));
         lua_settop(L, 0);
         lua_gc(L, LUA_GCCOLLECT);
-        CHECK(lna_get_memory(lunarray_context(L)).used == used);
+        CHECK(lna_get_memory(lna_lua_context(L)).used == used);
     }
     CHECK(failures > 20);
     lua_close(L);
 }
 
 static int count_elements(lua_State *L) {
-    lua_pushinteger(L, lna_elements(lunarray_check(L, 1)));
+    lua_pushinteger(L, lna_elements(lna_lua_check(L, 1)));
     return 1;
 }
 
 static int push_invalid(lua_State *L) {
-    lunarray_push(L, lna_ones(lunarray_context(L), 1, (int64_t[]){-3}, (lna_options){0}));
+    lna_lua_push(L, lna_ones(lna_lua_context(L), 1, (int64_t[]){-3}, (lna_options){0}));
     return 1;
 }
 
 static void test_host_functions(void) {
     lua_State *L = luaL_newstate();
     luaL_openlibs(L);
-    CHECK(lunarray_context(L) == NULL);
-    open_library(L);
+    CHECK(lna_lua_context(L) == NULL);
+    open_library(L, NULL);
     static const float registered[] = {1, 2, 3};
-    CHECK(!lna_register_memory(lunarray_context(L), registered, sizeof registered));
+    CHECK(!lna_register_memory(lna_lua_context(L), registered, sizeof registered));
     lua_pushlightuserdata(L, (void *)registered);
     lua_setglobal(L, "registered");
     lua_pushlightuserdata(L, L);
@@ -191,7 +159,7 @@ static void test_host_functions(void) {
 
 /* A result has the values that its operand had at the call, though the host then writes to it. */
 static void test_host_writes(void) {
-    lua_State *L = open_state();
+    lua_State *L = open_state(NULL);
     run(L, "a = la.ones(5000, {device = 'cpu'})\n"
            "before = a + 1\n"
            "local pointer = a:device_ptr()\n"

@@ -14,17 +14,17 @@ enum { READINGS = 6, SMOOTHED = READINGS - 2 };
 static int smooth(lua_State *L) {
     luaL_openlibs(L);
     luaL_requiref(L, "lunarray", luaopen_lunarray, 0);
-    lna_context *ctx = lunarray_context(L);
+    lna_context *ctx = lna_lua_context(L);
     if (luaL_loadstring(L, script) != LUA_OK)
         return lua_error(L);
 
     const double readings[READINGS] = {3, 6, 0, 9, 12, 6};
     lna_source source = {.data = readings, .bytes = sizeof readings};
-    lunarray_push(
+    lna_lua_push(
         L, lna_from_memory(ctx, source, 1, (int64_t[]){READINGS}, (lna_options){.dtype = LNA_F64}));
     lua_call(L, 1, 1);
 
-    const lna_array *result = lunarray_check(L, -1);
+    const lna_array *result = lna_lua_check(L, -1);
     if (lna_elements(result) != SMOOTHED || lna_dtype_of(result) != LNA_F64)
         return luaL_error(L, "the script must return %d f64 values", SMOOTHED);
     double smoothed[SMOOTHED];

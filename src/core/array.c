@@ -77,6 +77,15 @@ lna_array *lna_view(lna_context *ctx, const lna_array *a, const lna_layout *layo
     return view;
 }
 
+lna_array *lna_alias(lna_context *ctx, const lna_array *a) {
+    lna_array *alias = a ? lna_view(ctx, a, &a->layout) : NULL;
+    if (alias) {
+        alias->is_view = a->is_view;
+        alias->is_number = a->is_number;
+    }
+    return alias;
+}
+
 lna_array *lna_protect(lna_array *a, const char *what) {
     if (a)
         a->read_only = what;
@@ -104,17 +113,20 @@ void lna_storage_drop(lna_context *ctx, lna_storage *storage) {
     storage->buffer = storage->packed = NULL;
 }
 
+void lna_storage_release(lna_context *ctx, lna_storage *storage) {
+    if (--storage->references)
+        return;
+    if (storage->exposed)
+        lna_conceal(storage);
+    lna_storage_drop(ctx, storage);
+    lna_record_free(ctx, storage, sizeof *storage);
+}
+
 void lna_free(lna_array *a) {
     if (!a)
         return;
     lna_context *ctx = a->ctx;
-    lna_storage *storage = a->storage;
-    if (--storage->references == 0) {
-        if (storage->exposed)
-            lna_region_free(storage->exposed);
-        lna_storage_drop(ctx, storage);
-        lna_record_free(ctx, storage, sizeof *storage);
-    }
+    lna_storage_release(ctx, a->storage);
     lna_link_remove(&a->link);
     lna_record_free(ctx, a, handle_bytes(a->layout.rank));
 }

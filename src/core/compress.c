@@ -64,7 +64,7 @@ lna_status lna_compress(lna_context *ctx, lna_array *a, lna_codec codec) {
     if (!a)
         return lna_failure(ctx);
     lna_storage *storage = a->storage;
-    if (storage->exposed)
+    if (lna_is_fixed(storage))
         return LNA_FAIL(ctx, LNA_INVALID,
                         "memory that a pointer names must stay put; compress the array's :copy()");
     if (a->is_number)

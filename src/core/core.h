@@ -7,6 +7,7 @@
 #define LNA_CORE_H
 
 #include "backend.h"
+#include "lunarray_host.h"
 #include "lunarray_random.h"
 
 typedef struct lna_node lna_node;
@@ -60,6 +61,7 @@ typedef struct {
     int size_class;
     lna_device device;
     int references;
+    bool is_foreign;  /* the host's memory; `data` is NULL once it is reclaimed */
     uint64_t visit;   /* the last graph walk that counted it */
     lna_link readers; /* nodes */
     lna_link link;    /* in the pool's size class, or among the context's orphans */
@@ -72,10 +74,11 @@ enum { LNA_MAX_GPUS = 16, LNA_MAX_DEVICES = LNA_CUDA + LNA_MAX_GPUS };
 typedef struct {
     lna_backend *backend;
     lna_memory memory;
+    int64_t most_cached;
     lna_link by_class[LNA_SIZE_CLASSES], by_age;
 } lna_pool;
 
-lna_pool *lna_pool_new(lna_backend *backend);
+lna_pool *lna_pool_new(const lna_context *ctx, lna_backend *backend);
 void lna_pool_free(lna_context *ctx, lna_pool *pool);
 /* Gives the device back its oldest buffers, until at most `keep` bytes are cached. */
 void lna_pool_trim(lna_context *ctx, lna_pool *pool, int64_t keep);
@@ -84,6 +87,12 @@ lna_buffer *lna_buffer_new(lna_context *ctx, lna_device device, int64_t bytes);
 void lna_buffer_release(lna_context *ctx, lna_buffer *buffer);
 /* Fails with LNA_NO_MEMORY, saying how full the device is. */
 lna_status lna_no_room(lna_context *ctx, lna_device device, int64_t bytes);
+
+static inline bool lna_buffers_overlap(const lna_buffer *a, const lna_buffer *b) {
+    uintptr_t distance = (uintptr_t)b->data - (uintptr_t)a->data;
+    return a->device == b->device &&
+           (distance < (uintptr_t)a->bytes || 0 - distance < (uintptr_t)b->bytes);
+}
 
 /* Small host records, recycled because the collector frees them in bursts. */
 void *lna_record_new(lna_context *ctx, size_t bytes);
@@ -105,6 +114,11 @@ struct lna_context {
     lna_device default_device; /* LNA_DEFAULT_DEVICE until first needed */
     lna_pool *pools[LNA_MAX_DEVICES];
     lna_memory memory;
+    lna_limits limits;
+    int64_t held;          /* what counts against the limit: pools and records */
+    int64_t wrapped_bytes; /* of foreign buffers that have a release function */
+    atomic_int references; /* the opener's, and one for each DLPack export */
+    _Atomic(struct lna_export *) ended_exports;
     struct {
         void *first;
         int count;
@@ -119,6 +133,7 @@ struct lna_context {
     lna_generator generator;
     lna_link arrays;     /* oldest first */
     lna_link regions;    /* memory that pointers may name */
+    lna_link loans;      /* oldest first */
     lna_link reductions; /* pending ones, oldest first */
     lna_link orphans;    /* large buffers that only pending results still need */
     lna_graph_totals survey;
@@ -142,6 +157,8 @@ static inline lna_status lna_failure(const lna_context *ctx) {
     return ctx->shared.status ? ctx->shared.status : LNA_INVALID;
 }
 
+/* Frees a closed context along with its last reference. Any thread may call it. */
+void lna_context_release(lna_context *ctx);
 lna_status lna_check_dtype(lna_context *ctx, lna_dtype dtype);
 /* Checks `device`, replaces LNA_DEFAULT_DEVICE, and opens it. */
 lna_status lna_use_device(lna_context *ctx, lna_device *device);
@@ -219,7 +236,7 @@ typedef struct {
     int references;
     lna_device device;
     int64_t elements;
-    lna_buffer *buffer; /* exactly one of these three is set */
+    lna_buffer *buffer; /* one of these three is set, until a loan is reclaimed */
     lna_node *pending;
     lna_buffer *packed; /* the elements, compressed by `codec` */
     int codec;
@@ -255,6 +272,7 @@ lna_array *lna_protect(lna_array *a, const char *what);
 
 /* Gives up a storage's claim on its buffer, which pending results may still read. */
 void lna_storage_drop(lna_context *ctx, lna_storage *storage);
+void lna_storage_release(lna_context *ctx, lna_storage *storage);
 lna_status lna_check_writable(lna_context *ctx, const lna_array *a);
 /* Whether the elements fill memory from the first onwards, in any order of dimensions. */
 bool lna_is_linear(const lna_array *a);
@@ -292,8 +310,23 @@ lna_status lna_transfer(lna_context *ctx, lna_device device, lna_direction direc
 /* lna_from_memory, from memory on `device` that also has `before` bytes ahead of source.data. */
 lna_array *lna_import(lna_context *ctx, lna_source source, lna_device device, int64_t before,
                       int rank, const int64_t *dims, lna_options options);
-void lna_region_free(struct lna_region *region);
+/* Notes that others may touch a computed storage's memory between calls, and that they may not. */
+lna_status lna_expose(lna_context *ctx, lna_storage *storage);
+void lna_conceal(lna_storage *storage);
 void lna_regions_close(lna_context *ctx);
+
+/* ---- Memory shared with the host (foreign.c, dlpack.c) ---- */
+
+/* Whether a storage must keep the very buffer that it has. */
+static inline bool lna_is_fixed(const lna_storage *storage) {
+    return storage->exposed || (storage->buffer && storage->buffer->is_foreign);
+}
+
+bool lna_is_lent(const lna_storage *storage);
+lna_status lna_fail_reclaimed(lna_context *ctx);
+void lna_foreign_free(lna_context *ctx, lna_buffer *buffer);
+/* Releases the buffers of exports whose deleters have run. */
+void lna_end_exports(lna_context *ctx);
 
 /* ---- Numbers (element.c) ---- */
 

@@ -91,14 +91,24 @@ lna_status lna_use_device(lna_context *ctx, lna_device *device) {
     const lna_module *module = *device == LNA_CPU ? NULL : ctx->cuda;
     LNA_TRY(module ? module->open(&ctx->shared, *device - LNA_CUDA, &backend)
                    : lna_cpu_open(&ctx->shared, &backend));
-    ctx->pools[*device] = lna_pool_new(backend);
+    ctx->pools[*device] = lna_pool_new(ctx, backend);
     if (ctx->pools[*device])
         return LNA_OK;
     backend->close(backend);
     return LNA_FAIL(ctx, LNA_NO_MEMORY, "out of memory");
 }
 
+lna_status lna_use_stream(lna_context *ctx, lna_device device, void *stream) {
+    LNA_TRY(check_present(ctx, device));
+    if (device == LNA_CPU || ctx->pools[device])
+        return LNA_FAIL(ctx, LNA_INVALID, "only a GPU that is not yet in use can take a stream");
+    LNA_TRY(lna_use_device(ctx, &device));
+    lna_backend *backend = lna_backend_of(ctx, device);
+    return backend->use_stream(backend, stream);
+}
+
 lna_status lna_sync(lna_context *ctx) {
+    lna_end_exports(ctx);
     ctx->checks_in_flight = false;
     for (lna_device device = LNA_CPU; device < LNA_MAX_DEVICES; device++)
         if (ctx->pools[device])

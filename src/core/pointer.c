@@ -22,7 +22,7 @@ static lna_region *add_region(lna_context *ctx, const void *data, int64_t bytes,
     return region;
 }
 
-void lna_region_free(lna_region *region) {
+static void free_region(lna_region *region) {
     lna_link_remove(&region->link);
     free(region);
 }
@@ -30,7 +30,7 @@ void lna_region_free(lna_region *region) {
 void lna_regions_close(lna_context *ctx) {
     for (lna_link *link = ctx->regions.next; link != &ctx->regions;) {
         link = link->next;
-        lna_region_free(LNA_OWNER(link->previous, lna_region, link));
+        free_region(LNA_OWNER(link->previous, lna_region, link));
     }
 }
 
@@ -42,7 +42,7 @@ lna_status lna_register_memory(lna_context *ctx, const void *data, int64_t bytes
         if (region->registered && region->start == (uintptr_t)data) {
             region->bytes = bytes;
             if (!bytes)
-                lna_region_free(region);
+                free_region(region);
             return LNA_OK;
         }
     }
@@ -70,18 +70,27 @@ lna_array *lna_from_pointer(lna_context *ctx, lna_source source, bool is_device,
                          is_device ? "" : " (a GPU's pointer needs is_device)");
 }
 
+lna_status lna_expose(lna_context *ctx, lna_storage *storage) {
+    if (storage->exposed)
+        return LNA_OK;
+    LNA_TRY(lna_free_readers(ctx, storage));
+    storage->exposed =
+        add_region(ctx, storage->buffer->data, storage->buffer->bytes, storage->device);
+    return storage->exposed ? LNA_OK : LNA_NO_MEMORY;
+}
+
+void lna_conceal(lna_storage *storage) {
+    if (storage->exposed)
+        free_region(storage->exposed);
+    storage->exposed = NULL;
+}
+
 lna_status lna_raw_pointer(lna_context *ctx, const lna_array *a, void **pointer) {
     if (!a)
         return lna_failure(ctx);
     LNA_TRY(lna_compute(ctx, a));
     lna_storage *storage = a->storage;
-    if (!storage->exposed) {
-        LNA_TRY(lna_clear_readers(ctx, a, NULL));
-        storage->exposed =
-            add_region(ctx, storage->buffer->data, storage->buffer->bytes, storage->device);
-        if (!storage->exposed)
-            return LNA_NO_MEMORY;
-    }
+    LNA_TRY(lna_expose(ctx, storage));
     lna_backend *backend = lna_backend_of(ctx, storage->device);
     *pointer = storage->buffer->data;
     return backend->sync(backend);

@@ -12,6 +12,7 @@
 
 /* How far cached buffers may lift the footprint above the most that was ever in use. */
 enum { CACHE_SLACK = 32 << 20 };
+enum { BUFFER_ALIGNMENT = 64, RECORD_ALIGNMENT = 16 };
 enum { RECORD_GRAIN = 32, MAX_SPARE_RECORDS = 1 << 14 };
 
 /* Classes are 64 bytes apart up to 1 KiB, and then eight to a doubling. */
@@ -51,6 +52,16 @@ static void take(lna_context *ctx, lna_pool *pool, lna_buffer *buffer) {
     count(ctx, pool, 0, -class_bytes(buffer->size_class));
 }
 
+static void give_back(lna_context *ctx, lna_device device, void *data, int64_t bytes) {
+    const lna_allocator *host = &ctx->limits.allocator;
+    lna_backend *backend = lna_backend_of(ctx, device);
+    ctx->held -= bytes;
+    if (device == LNA_CPU && host->release)
+        host->release(host->user, data, (size_t)bytes);
+    else
+        backend->release(backend, data, (size_t)bytes);
+}
+
 void lna_pool_trim(lna_context *ctx, lna_pool *pool, int64_t keep) {
     for (lna_link *oldest = pool->by_age.next; pool->memory.cached > lna_most(keep, 0);) {
         lna_buffer *buffer = LNA_OWNER(oldest, lna_buffer, age);
@@ -58,16 +69,19 @@ void lna_pool_trim(lna_context *ctx, lna_pool *pool, int64_t keep) {
         int64_t bytes = class_bytes(buffer->size_class);
         take(ctx, pool, buffer);
         permit(buffer, bytes);
-        pool->backend->release(pool->backend, buffer->data, (size_t)bytes);
+        give_back(ctx, buffer->device, buffer->data, bytes);
         lna_record_free(ctx, buffer, sizeof *buffer);
     }
 }
 
-lna_pool *lna_pool_new(lna_backend *backend) {
+lna_pool *lna_pool_new(const lna_context *ctx, lna_backend *backend) {
     lna_pool *pool = calloc(1, sizeof *pool);
     if (!pool)
         return NULL;
     pool->backend = backend;
+    pool->most_cached = backend->capacity / 8;
+    if (ctx->limits.memory)
+        backend->capacity = lna_least(backend->capacity, ctx->limits.memory);
     lna_link_init(&pool->by_age);
     for (int i = 0; i < LNA_SIZE_CLASSES; i++)
         lna_link_init(&pool->by_class[i]);
@@ -80,12 +94,45 @@ void lna_pool_free(lna_context *ctx, lna_pool *pool) {
     free(pool);
 }
 
+/* How far `bytes` more would pass the host's limit. */
+static int64_t excess(const lna_context *ctx, int64_t bytes) {
+    return ctx->limits.memory ? bytes - (ctx->limits.memory - ctx->held) : 0;
+}
+
+bool lna_has_room(lna_context *ctx, int64_t bytes) {
+    for (lna_device device = LNA_CPU; device < LNA_MAX_DEVICES && excess(ctx, bytes) > 0;
+         device++) {
+        lna_pool *pool = ctx->pools[device];
+        if (pool)
+            lna_pool_trim(ctx, pool, pool->memory.cached - excess(ctx, bytes));
+    }
+    if (excess(ctx, bytes) > 0)
+        lna_records_close(ctx);
+    return excess(ctx, bytes) <= 0;
+}
+
 lna_status lna_no_room(lna_context *ctx, lna_device device, int64_t bytes) {
     const lna_pool *pool = ctx->pools[device];
+    if (!lna_has_room(ctx, bytes))
+        return LNA_FAIL(ctx, LNA_NO_MEMORY,
+                        "out of memory: %lld bytes are needed, and %lld of the host's limit of "
+                        "%lld are in use",
+                        (long long)bytes, (long long)ctx->held, (long long)ctx->limits.memory);
     return LNA_FAIL(ctx, LNA_NO_MEMORY,
                     "out of memory on %s: %lld bytes are needed, and %lld of %lld are in use",
                     lna_device_name(device), (long long)bytes, (long long)pool->memory.used,
                     (long long)pool->backend->capacity);
+}
+
+static lna_status obtain(lna_context *ctx, lna_device device, int64_t bytes, void **data) {
+    const lna_allocator *host = &ctx->limits.allocator;
+    lna_backend *backend = lna_backend_of(ctx, device);
+    if (device != LNA_CPU || !host->allocate)
+        LNA_TRY(backend->allocate(backend, (size_t)bytes, data));
+    else if (!(*data = host->allocate(host->user, (size_t)bytes, BUFFER_ALIGNMENT)))
+        return LNA_NO_MEMORY;
+    ctx->held += bytes;
+    return LNA_OK;
 }
 
 /* The check on capacity matters on the CPU, where the kernel grants more than it has and later
@@ -93,14 +140,14 @@ lna_status lna_no_room(lna_context *ctx, lna_device device, int64_t bytes) {
 static lna_status allocate(lna_context *ctx, lna_device device, int64_t bytes, void **data) {
     lna_pool *pool = ctx->pools[device];
     lna_backend *backend = pool->backend;
-    if (bytes > backend->capacity - pool->memory.used)
+    if (bytes > backend->capacity - pool->memory.used || !lna_has_room(ctx, bytes))
         return lna_no_room(ctx, device, bytes);
     int64_t footprint = lna_least(pool->memory.peak + CACHE_SLACK, backend->capacity);
     lna_pool_trim(ctx, pool, footprint - pool->memory.used - bytes);
-    lna_status status = backend->allocate(backend, (size_t)bytes, data);
+    lna_status status = obtain(ctx, device, bytes, data);
     if (status == LNA_NO_MEMORY) {
         lna_pool_trim(ctx, pool, 0);
-        status = backend->allocate(backend, (size_t)bytes, data);
+        status = obtain(ctx, device, bytes, data);
     }
     return status == LNA_NO_MEMORY ? lna_no_room(ctx, device, bytes) : status;
 }
@@ -122,6 +169,8 @@ static lna_buffer *fresh_buffer(lna_context *ctx, lna_device device, int size_cl
 
 lna_buffer *lna_buffer_new(lna_context *ctx, lna_device device, int64_t bytes) {
     lna_pool *pool = ctx->pools[device];
+    if (atomic_load_explicit(&ctx->ended_exports, memory_order_relaxed))
+        lna_end_exports(ctx);
     int size_class = class_of(bytes);
     lna_link *spare = &pool->by_class[size_class];
     lna_buffer *buffer;
@@ -141,33 +190,63 @@ lna_buffer *lna_buffer_new(lna_context *ctx, lna_device device, int64_t bytes) {
 void lna_buffer_release(lna_context *ctx, lna_buffer *buffer) {
     if (!buffer || --buffer->references)
         return;
+    if (buffer->is_foreign) {
+        lna_foreign_free(ctx, buffer);
+        return;
+    }
     lna_pool *pool = ctx->pools[buffer->device];
     permit(buffer, 0);
     lna_link_remove(&buffer->link);
     lna_link_append(&pool->by_class[buffer->size_class], &buffer->link);
     lna_link_append(&pool->by_age, &buffer->age);
     count(ctx, pool, -buffer->bytes, class_bytes(buffer->size_class));
-    if (pool->memory.cached > pool->backend->capacity / 8)
-        lna_pool_trim(ctx, pool, pool->backend->capacity / 8);
+    if (pool->memory.cached > pool->most_cached)
+        lna_pool_trim(ctx, pool, pool->most_cached);
+}
+
+static void *fresh_record(lna_context *ctx, size_t size_class) {
+    const lna_allocator *host = &ctx->limits.allocator;
+    size_t bytes = (size_class + 1) * RECORD_GRAIN;
+    void *record = NULL;
+    if (lna_has_room(ctx, (int64_t)bytes))
+        record =
+            host->allocate ? host->allocate(host->user, bytes, RECORD_ALIGNMENT) : malloc(bytes);
+    if (record)
+        ctx->held += (int64_t)bytes;
+    else
+        lna_no_room(ctx, LNA_CPU, (int64_t)bytes);
+    return record;
+}
+
+static void end_record(lna_context *ctx, void *record, size_t size_class) {
+    const lna_allocator *host = &ctx->limits.allocator;
+    size_t bytes = (size_class + 1) * RECORD_GRAIN;
+    ctx->held -= (int64_t)bytes;
+    if (host->release)
+        host->release(host->user, record, bytes);
+    else
+        free(record);
+}
+
+static void *spare_record(lna_context *ctx, size_t size_class, size_t bytes) {
+    void **record = ctx->records[size_class].first;
+    ASAN_UNPOISON_MEMORY_REGION(record, bytes);
+    ctx->records[size_class].first = *record;
+    ctx->records[size_class].count--;
+    return record;
 }
 
 void *lna_record_new(lna_context *ctx, size_t bytes) {
     size_t size_class = (bytes - 1) / RECORD_GRAIN;
-    void **record = size_class < LNA_RECORD_CLASSES ? ctx->records[size_class].first : NULL;
-    if (record) {
-        ASAN_UNPOISON_MEMORY_REGION(record, bytes);
-        ctx->records[size_class].first = *record;
-        ctx->records[size_class].count--;
-        return record;
-    }
-    record = malloc((size_class + 1) * RECORD_GRAIN);
-    return record ? record : LNA_FAIL_NULL(ctx, LNA_NO_MEMORY, "out of memory");
+    if (size_class < LNA_RECORD_CLASSES && ctx->records[size_class].first)
+        return spare_record(ctx, size_class, bytes);
+    return fresh_record(ctx, size_class);
 }
 
 void lna_record_free(lna_context *ctx, void *record, size_t bytes) {
     size_t size_class = (bytes - 1) / RECORD_GRAIN;
     if (size_class >= LNA_RECORD_CLASSES || ctx->records[size_class].count >= MAX_SPARE_RECORDS) {
-        free(record);
+        end_record(ctx, record, size_class);
         return;
     }
     *(void **)record = ctx->records[size_class].first;
@@ -179,5 +258,5 @@ void lna_record_free(lna_context *ctx, void *record, size_t bytes) {
 void lna_records_close(lna_context *ctx) {
     for (size_t i = 0; i < LNA_RECORD_CLASSES; i++)
         while (ctx->records[i].first)
-            free(lna_record_new(ctx, (i + 1) * RECORD_GRAIN));
+            end_record(ctx, spare_record(ctx, i, (i + 1) * RECORD_GRAIN), i);
 }

@@ -34,6 +34,8 @@ static share shares[LNA_MAX_THREADS];
 static struct {
     atomic_bool taken;
     int workers; /* belongs to whoever holds `taken` */
+    pthread_t ids[LNA_MAX_THREADS];
+    atomic_bool dismissed;
     pthread_mutex_t lock;
     pthread_cond_t wake;
     _Alignas(128) _Atomic(const job *) current;
@@ -80,6 +82,8 @@ static void *serve(void *own_share) {
     int thread = (int)((share *)own_share - shares);
     for (;;) {
         unsigned seen = pool.posted;
+        if (pool.dismissed)
+            return NULL;
         pool.inside++;
         const job *current = pool.current;
         if (current && thread < current->threads)
@@ -87,7 +91,6 @@ static void *serve(void *own_share) {
         pool.inside--;
         wait_for_job(seen);
     }
-    return NULL;
 }
 
 /* A child of fork has none of the workers, and starts its own. */
@@ -108,11 +111,9 @@ static void hire(int workers) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    for (pthread_t id; pool.workers < workers; pool.workers++) {
-        if (pthread_create(&id, NULL, serve, &shares[pool.workers + 1]))
-            break;
-        pthread_detach(id);
-    }
+    while (pool.workers < workers &&
+           !pthread_create(&pool.ids[pool.workers], NULL, serve, &shares[pool.workers + 1]))
+        pool.workers++;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
@@ -124,6 +125,23 @@ static void post(const job *next) {
         pthread_cond_broadcast(&pool.wake);
         pthread_mutex_unlock(&pool.lock);
     }
+}
+
+static atomic_int users;
+
+void lna_workers_retain(void) {
+    users++;
+}
+
+void lna_workers_release(void) {
+    if (--users || atomic_exchange(&pool.taken, true))
+        return;
+    pool.dismissed = true;
+    post(NULL);
+    while (pool.workers)
+        pthread_join(pool.ids[--pool.workers], NULL);
+    pool.dismissed = false;
+    pool.taken = false;
 }
 
 void lna_parallel(int threads, int64_t count, lna_task *task, void *argument) {

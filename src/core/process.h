@@ -16,6 +16,10 @@ typedef void lna_task(void *argument, int thread, int64_t index);
  * all are done. Runs them alone while the workers serve another call. Safe across fork. */
 void lna_parallel(int threads, int64_t count, lna_task *task, void *argument);
 
+/* Each context counts as a user of the workers, which end when the last has gone. */
+void lna_workers_retain(void);
+void lna_workers_release(void);
+
 /* Loads a library for good, or gives NULL and leaves the cause in dlerror. A module is one of
  * lunarray's own, which lie beside the core library. */
 void *lna_load_library(const char *name);

@@ -73,6 +73,8 @@ static inline void lna_insert_by_age(lna_node **nodes, int count, lna_node *node
 void lna_node_release(lna_context *ctx, lna_node *node);
 /* Makes `node` a LOAD of the dense `buffer`, whose reference it takes, and drops its inputs. */
 void lna_node_settle(lna_context *ctx, lna_node *node, lna_buffer *buffer);
+/* Makes a reader read a copy of its whole buffer instead. */
+void lna_node_rehouse(lna_context *ctx, lna_node *reader, lna_buffer *copy);
 
 /* The present value of `a`, on `device`. */
 lna_node *lna_node_of(lna_context *ctx, const lna_array *a, lna_device device);
@@ -177,8 +179,8 @@ void lna_lower(const lna_pass *pass, lna_program *program);
 /* Runs `target` on a's storage, so that no pending result changes. It fills in the buffer, and
  * consumes the target's nodes, whose value has a's dtype. */
 lna_status lna_write(lna_context *ctx, const lna_array *a, lna_target target);
-/* Ends all reading of a part of a computed array's storage, or with NULL of all of it. */
-lna_status lna_clear_readers(lna_context *ctx, const lna_array *a, const lna_layout *part);
+/* Ends all reading of a computed storage, which keeps its buffer. */
+lna_status lna_free_readers(lna_context *ctx, const lna_storage *storage);
 /* `value`, checked and converted for writing to a part of `a` that has the shape of `part`. */
 lna_node *lna_node_for_write(lna_context *ctx, const lna_array *a, const lna_layout *part,
                              lna_value value);

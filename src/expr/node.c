@@ -60,6 +60,14 @@ void lna_node_settle(lna_context *ctx, lna_node *node, lna_buffer *buffer) {
     ctx->survey = (lna_graph_totals){.stamp = ++ctx->serial}; /* it did not count this buffer */
 }
 
+void lna_node_rehouse(lna_context *ctx, lna_node *reader, lna_buffer *copy) {
+    lna_link_remove(&reader->link);
+    lna_buffer_release(ctx, reader->buffer);
+    copy->references++;
+    read_from(reader, copy);
+    ctx->survey = (lna_graph_totals){.stamp = ++ctx->serial};
+}
+
 /* Gives `node` its operands and admits it, or releases them if there is no node. */
 static lna_node *link_up(lna_context *ctx, lna_node *node, lna_node *const args[3]) {
     for (int i = 0; i < 3; i++) {

@@ -139,6 +139,11 @@ static void add_kept(lna_context *ctx, lna_pass *pass) {
 }
 
 static lna_status launch(lna_context *ctx, lna_pass *pass) {
+    for (int i = 0; i < pass->node_count; i++)
+        if (pass->nodes[i]->buffer && !pass->nodes[i]->buffer->data)
+            return LNA_FAIL(ctx, LNA_INVALID,
+                            "this result is lost: the host reclaimed its input, and there was no "
+                            "room for a copy");
     schedule(pass);
     if (pass->elements > LNA_TINY && !(pass->target && pass->target->offsets))
         add_kept(ctx, pass);
@@ -233,8 +238,10 @@ lna_status lna_compute(lna_context *ctx, const lna_array *a) {
     if (!a)
         return lna_failure(ctx);
     lna_storage *storage = a->storage;
+    if (storage->buffer)
+        return LNA_OK;
     if (!storage->pending)
-        return storage->packed ? lna_expand(ctx, a) : LNA_OK;
+        return storage->packed ? lna_expand(ctx, a) : lna_fail_reclaimed(ctx);
     LNA_TRY(lna_evaluate(ctx, 1, &storage->pending));
     storage->buffer = storage->pending->buffer;
     storage->buffer->references++;

@@ -51,17 +51,39 @@ static int64_t set_aside(lna_buffer *buffer, const lna_layout *part, uint64_t in
     return cost;
 }
 
-/* Gives each conflict a copy, unless moving the storage at `move_cost` bytes is cheaper. */
+/* Moves readers to one new copy of their whole buffer. */
+static lna_status rehouse(lna_context *ctx, lna_buffer *from, lna_link *readers) {
+    lna_layout bytes = {1, 0, &(int64_t){from->bytes}, &(int64_t){1}};
+    lna_target target = {.buffer = lna_buffer_new(ctx, from->device, from->bytes),
+                         .layout = &bytes};
+    target.value = target.buffer ? lna_node_load(ctx, from, &bytes, LNA_U8) : NULL;
+    lna_status status = target.value ? lna_run_target(ctx, &target) : lna_failure(ctx);
+    lna_node_release(ctx, target.value);
+    ctx->shared.stats.copies++;
+    while (!status && !lna_link_alone(readers))
+        lna_node_rehouse(ctx, LNA_OWNER(readers->next, lna_node, link), target.buffer);
+    lna_buffer_release(ctx, target.buffer);
+    return status;
+}
+
+/* Gives each conflict a copy, unless moving the storage at `move_cost` bytes is cheaper. Without
+ * `move` the storage stays, and the conflicts may share a copy of it. */
 static lna_status resolve(lna_context *ctx, const lna_storage *storage, const lna_layout *part,
                           uint64_t in_place, int64_t move_cost, bool *move) {
     lna_link conflicts;
     lna_link_init(&conflicts);
-    move_cost = storage->exposed ? INT64_MAX / 2 : move_cost;
-    *move = set_aside(storage->buffer, part, in_place, &conflicts, move_cost) > move_cost;
+    bool stays = !move || lna_is_fixed(storage);
+    int64_t cost =
+        set_aside(storage->buffer, part, in_place, &conflicts, stays ? INT64_MAX / 2 : move_cost);
+    bool moves = !stays && cost > move_cost;
+    if (move)
+        *move = moves;
     lna_status status = LNA_OK;
+    if (stays && cost > storage->buffer->bytes + KERNEL_BYTES)
+        status = rehouse(ctx, storage->buffer, &conflicts);
     while (!lna_link_alone(&conflicts)) {
         lna_link *link = conflicts.next;
-        if (!*move && !status) {
+        if (!moves && !status) {
             status = lna_detach(ctx, LNA_OWNER(link, lna_node, link));
         } else {
             lna_link_remove(link);
@@ -115,10 +137,10 @@ static lna_status copy_around(lna_context *ctx, const lna_array *a, lna_buffer *
 
 /* The elements that a write is sure to replace. */
 static int64_t covered(const lna_target *target) {
-    return target && !target->offsets ? lna_product(target->layout->rank, target->layout->dims) : 0;
+    return !target->offsets ? lna_product(target->layout->rank, target->layout->dims) : 0;
 }
 
-/* Gives the storage a new buffer with the write, if there is one, already done. */
+/* Gives the storage a new buffer with the write already done. */
 static lna_status move_storage(lna_context *ctx, const lna_array *a, lna_target *target) {
     lna_storage *storage = a->storage;
     int64_t bytes = storage->elements * lna_dtypes[a->dtype].size, replaced = covered(target);
@@ -128,7 +150,7 @@ static lna_status move_storage(lna_context *ctx, const lna_array *a, lna_target 
         ctx->shared.stats.copies += replaced <= storage->elements / 2;
         status = copy_around(ctx, a, buffer, replaced ? target->layout : NULL);
     }
-    if (!status && target) {
+    if (!status) {
         target->buffer = buffer;
         status = lna_run_target(ctx, target);
     }
@@ -141,12 +163,19 @@ static lna_status move_storage(lna_context *ctx, const lna_array *a, lna_target 
     return LNA_OK;
 }
 
-lna_status lna_clear_readers(lna_context *ctx, const lna_array *a, const lna_layout *part) {
-    bool move = false;
-    const lna_storage *storage = a->storage;
-    if (!lna_link_alone(&storage->buffer->readers))
-        LNA_TRY(resolve(ctx, storage, part, ++ctx->serial, storage->buffer->bytes, &move));
-    return move ? move_storage(ctx, a, NULL) : LNA_OK;
+lna_status lna_free_readers(lna_context *ctx, const lna_storage *storage) {
+    return resolve(ctx, storage, NULL, ++ctx->serial, 0, NULL);
+}
+
+/* A host may have wrapped the same memory twice, and each buffer lists only its own readers. */
+static lna_status detach_aliases(lna_context *ctx, lna_node *node, const lna_buffer *written) {
+    if (!node || !node->reads_exposed)
+        return LNA_OK;
+    if (node->buffer && node->buffer != written && lna_buffers_overlap(node->buffer, written))
+        return lna_detach(ctx, node);
+    for (int i = 0; i < 3; i++)
+        LNA_TRY(detach_aliases(ctx, node->args[i], written));
+    return LNA_OK;
 }
 
 static lna_status write_target(lna_context *ctx, const lna_array *a, lna_target *target) {
@@ -160,6 +189,10 @@ static lna_status write_target(lna_context *ctx, const lna_array *a, lna_target 
     if (storage->pending && untouched == 0)
         return move_storage(ctx, a, target);
     LNA_TRY(lna_compute(ctx, a));
+    if (storage->exposed) {
+        LNA_TRY(detach_aliases(ctx, target->value, storage->buffer));
+        LNA_TRY(detach_aliases(ctx, target->offsets, storage->buffer));
+    }
     uint64_t in_place = ++ctx->serial;
     if (!target->offsets)
         mark_in_place(target->value, target, in_place);

@@ -1,0 +1,84 @@
+/* Functions that a host adds to the library. */
+#include <string.h>
+
+#include "binding.h"
+
+enum { MAX_ARGUMENTS = 16 };
+
+/* A userdata in the registry, which a row's variant refers to. */
+typedef struct {
+    lna_lua_function *function;
+    void *user;
+    char signature[MAX_ARGUMENTS + 1];
+    char name[];
+} hosted;
+
+static lna_value read_argument(const lnl_call *call, int index, char kind) {
+    switch (kind) {
+    case 'a': return lna_of(lnl_array(call, index));
+    case 'n': return lna_real(lnl_real(call, index));
+    case 'i': return lna_int(lnl_integer(call, index));
+    default: return lnl_value(call, index);
+    }
+}
+
+static int run_hosted(lnl_call *call) {
+    lna_context *ctx = call->ctx;
+    lua_rawgeti(call->L, LUA_REGISTRYINDEX, call->variant);
+    const hosted *host = lua_touserdata(call->L, -1);
+    int count = (int)strlen(host->signature);
+    if (call->count != count)
+        lnl_error(call, "expected %d arguments, not %d", count, call->count);
+    lna_value arguments[MAX_ARGUMENTS], result = lna_of(NULL);
+    for (int i = 0; i < count; i++)
+        arguments[i] = read_argument(call, i + 1, host->signature[i]);
+    lna_scope scope = lna_scope_begin(ctx);
+    lna_status status = host->function(ctx, arguments, &result, host->user);
+    bool gave_array = !status && result.kind == LNA_VALUE_ARRAY && result.as.array;
+    /* Lua gets a handle of its own, since the result may be an argument, or one the host keeps. */
+    lna_array *array =
+        lna_scope_end(ctx, scope, gave_array ? lna_alias(ctx, result.as.array) : NULL);
+    if (gave_array)
+        return lnl_return(call, array);
+    return status || result.kind == LNA_VALUE_ARRAY ? lnl_return_nothing(status)
+                                                    : lnl_return_number(call, result);
+}
+
+typedef struct {
+    const char *name, *signature;
+    lna_lua_function *function;
+    void *user;
+} request;
+
+/* Sets up the stack as it was while the library opened. */
+static int add_hosted(lua_State *L) {
+    const request *asked = lua_touserdata(L, 1);
+    lua_settop(L, 0);
+    lua_getfield(L, LUA_REGISTRYINDEX, LNL_STATE_KEY);
+    for (int value = LNL_STATE_METATABLE; value <= LNL_STATE_MODULE; value++)
+        lua_getiuservalue(L, LNL_OPEN_STATE, value);
+    if (lua_getfield(L, LNL_OPEN_MODULE, asked->name) != LUA_TNIL ||
+        lua_getfield(L, LNL_OPEN_MEMBERS, asked->name) != LUA_TNIL)
+        return luaL_error(L, "lunarray already has '%s'", asked->name);
+    size_t name_bytes = strlen(asked->name) + 1;
+    hosted *host = lua_newuserdatauv(L, sizeof *host + name_bytes, 0);
+    host->function = asked->function;
+    host->user = asked->user;
+    memcpy(host->signature, asked->signature, strlen(asked->signature) + 1);
+    memcpy(host->name, asked->name, name_bytes);
+    int flags = *host->signature == 'a' || *host->signature == 'v' ? LNL_METHOD : LNL_FUNCTION;
+    lnl_add(L, (lnl_function){host->name, run_hosted, flags, luaL_ref(L, LUA_REGISTRYINDEX)});
+    return 0;
+}
+
+void lna_lua_register(lua_State *L, const char *name, const char *signature,
+                      lna_lua_function *function, void *user) {
+    lnl_check_state(L);
+    size_t count = strspn(signature, "aniv");
+    if (signature[count] || count > MAX_ARGUMENTS)
+        luaL_error(L, "the signature of '%s' must be at most %d of the letters a, n, i and v", name,
+                   MAX_ARGUMENTS);
+    lua_pushcfunction(L, add_hosted);
+    lua_pushlightuserdata(L, &(request){name, signature, function, user});
+    lua_call(L, 1, 0);
+}
