@@ -18,6 +18,7 @@
     X(rearrange)                                                                                   \
     X(reduce)                                                                                      \
     X(signal)                                                                                      \
+    X(statistics)                                                                                  \
     X(shape)
 /* These come last, as they add to the functions of the others. */
 #define SPARSE_FILES(X) X(sparse) X(sparse_forms)

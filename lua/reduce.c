@@ -1,11 +1,34 @@
 /* Reductions: sum, mean, argmax and the rest of the core's table. */
-#include "binding.h"
+#include "reduce.h"
 
 /* An empty table in the place of the dimensions is a table of options, unless one follows it. */
-static bool has_dims(const lnl_call *call) {
-    if (!lua_istable(call->L, 2))
-        return !lua_isnil(call->L, 2);
-    return !lnl_is_options(call, 2) && (call->count > 2 || lnl_list_length(call, 2));
+static bool has_dims(const lnl_call *call, int index) {
+    if (!lua_istable(call->L, index))
+        return !lua_isnil(call->L, index);
+    return !lnl_is_options(call, index) && (call->count > index || lnl_list_length(call, index));
+}
+
+int lnl_read_along(lnl_call *call, int index, const char *extra, lnl_integers *dims,
+                   lna_along *along) {
+    *along = (lna_along){.ddof = 1};
+    if (has_dims(call, index)) {
+        lnl_integer_list(call, index, dims);
+        along->count = dims->count;
+        along->dims = dims->at;
+    }
+    int options = along->dims || lua_isnil(call->L, index) ? index + 1 : index;
+    if (options <= call->count) {
+        lnl_check_options(call, options, LNL_NAMES("keep", "skip_nan", extra));
+        along->drop = !lnl_boolean_or(call, lnl_option(call, options, "keep"), along->dims != NULL);
+        along->skip_nan = lnl_boolean_or(call, lnl_option(call, options, "skip_nan"), false);
+        along->ddof = lnl_real_or(call, lnl_option(call, options, "ddof"), along->ddof);
+        if (!along->dims && !along->drop) {
+            int rank = lna_rank(lnl_array(call, 1));
+            for (along->dims = dims->at; along->count < rank; along->count++)
+                dims->at[along->count] = along->count + 1;
+        }
+    }
+    return options;
 }
 
 static int reduce(lnl_call *call) {
@@ -13,26 +36,10 @@ static int reduce(lnl_call *call) {
     const lna_array *a = lnl_array(call, 1);
     if ((reduction == LNA_MIN || reduction == LNA_MAX) && lnl_to_array(call, 2))
         lnl_error(call, "it reduces one array; la.%simum compares two", call->name);
-
     lnl_integers dims;
-    lna_along along = {.ddof = 1};
-    if (has_dims(call)) {
-        lnl_integer_list(call, 2, &dims);
-        along.count = dims.count;
-        along.dims = dims.at;
-    }
-    int options = along.dims || lua_isnil(call->L, 2) ? 3 : 2;
-    if (options <= call->count) {
-        bool spread = reduction == LNA_VAR || reduction == LNA_STD;
-        lnl_check_options(call, options, LNL_NAMES("keep", "skip_nan", spread ? "ddof" : NULL));
-        along.drop = !lnl_boolean_or(call, lnl_option(call, options, "keep"), along.dims != NULL);
-        along.skip_nan = lnl_boolean_or(call, lnl_option(call, options, "skip_nan"), false);
-        along.ddof = lnl_real_or(call, lnl_option(call, options, "ddof"), along.ddof);
-        if (!along.dims && !along.drop) {
-            for (along.dims = dims.at; along.count < lna_rank(a); along.count++)
-                dims.at[along.count] = along.count + 1;
-        }
-    }
+    lna_along along;
+    bool spread = reduction == LNA_VAR || reduction == LNA_STD;
+    lnl_read_along(call, 2, spread ? "ddof" : NULL, &dims, &along);
     lna_array *result = lna_reduce(call->ctx, reduction, a, along);
     return along.dims ? lnl_return(call, result) : lnl_return_item(call, result);
 }

@@ -1,5 +1,5 @@
 /* Statistics beyond the reductions of lunarray.h, whose conventions these follow. Floats keep their
- * dtype, and integers give f64. */
+ * dtype. Integers give f64, unless a function says otherwise. */
 #ifndef LUNARRAY_STATISTICS_H
 #define LUNARRAY_STATISTICS_H
 
@@ -28,8 +28,8 @@ lna_array *lna_percentile(lna_context *ctx, const lna_array *a, lna_value q,
 lna_array *lna_cov(lna_context *ctx, const lna_array *a, const lna_array *b, double ddof);
 lna_array *lna_corrcoef(lna_context *ctx, const lna_array *a, const lna_array *b);
 
-/* log(sum(exp(a))), exp(a) / sum(exp(a)) and 1 / (1 + exp(-a)), none of which overflows. The last
- * two promote as LNA_EXP does. */
+/* log(sum(exp(a))), exp(a) / sum(exp(a)) and 1 / (1 + exp(-a)), none of which overflows. They
+ * take real values, and promote as LNA_EXP does. */
 lna_array *lna_logsumexp(lna_context *ctx, const lna_array *a, lna_along along);
 lna_array *lna_softmax(lna_context *ctx, const lna_array *a, lna_along along);
 lna_array *lna_sigmoid(lna_context *ctx, lna_value a);

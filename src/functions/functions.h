@@ -50,7 +50,7 @@ lna_dtype lna_sum_dtype(lna_dtype dtype);
 /* How many elements count towards each result: all, or those that are not NaN. */
 lna_value lna_valid_count(lna_context *ctx, const lna_array *a, const lna_axes *axes);
 
-/* statistics.c; each is called inside a scope. */
+/* statistics.c and quantile.c; each is called inside a scope. */
 lna_array *lna_square_size(lna_context *ctx, const lna_array *a); /* abs(a)^2 */
 lna_array *lna_mean_of(lna_context *ctx, const lna_array *a, const lna_axes *axes);
 lna_array *lna_variance_of(lna_context *ctx, const lna_array *a, const lna_axes *axes, bool root);

@@ -1,0 +1,98 @@
+/* Quantiles, covariances, softmax and its kin, and closeness. */
+#include "lunarray_statistics.h"
+#include "reduce.h"
+
+/* A Lua value for a rank-0 result. */
+static int return_plain(lnl_call *call, lna_array *result) {
+    return result && lna_rank(result) == 0 ? lnl_return_item(call, result)
+                                           : lnl_return(call, result);
+}
+
+static int quantile(lnl_call *call) {
+    lna_options list = {LNA_F64, LNA_ORDER_F, LNA_CPU};
+    lnl_integers extents, dims;
+    lna_source source = {0};
+    bool is_list = lua_istable(call->L, 2);
+    if (is_list && !lnl_pack_table(call, 2, &list, &extents, &source))
+        return LNL_FAILED;
+    const lna_array *a = lnl_array(call, 1);
+    lna_value q = is_list ? lna_int(0) : lnl_operand(call, 2);
+    lna_along along;
+    int options = lnl_read_along(call, 3, "method", &dims, &along);
+    lna_quantile_method method = (lna_quantile_method)lnl_choice_or(
+        call, lnl_option(call, options, "method"), LNL_NAMES("linear", "weibull"), 0);
+    lna_array *listed =
+        is_list ? lna_from_memory(call->ctx, source, extents.count, extents.at, list) : NULL;
+    lna_array *result = (call->variant ? lna_percentile : lna_quantile)(
+        call->ctx, a, is_list ? lna_of(listed) : q, method, along);
+    lna_free(listed);
+    return along.dims ? lnl_return(call, result) : return_plain(call, result);
+}
+
+static int relate(lnl_call *call) {
+    const lna_array *a = lnl_array(call, 1);
+    bool alone = lua_istable(call->L, 2);
+    const lna_array *b = alone || lua_isnil(call->L, 2) ? a : lnl_array(call, 2);
+    lnl_check_options(call, 3 - alone, LNL_NAMES(call->variant ? NULL : "ddof"));
+    double ddof = lnl_real_or(call, lnl_option(call, 3 - alone, "ddof"), 1);
+    return return_plain(call, call->variant ? lna_corrcoef(call->ctx, a, b)
+                                            : lna_cov(call->ctx, a, b, ddof));
+}
+
+static int logsumexp(lnl_call *call) {
+    const lna_array *a = lnl_array(call, 1);
+    lnl_integers dims;
+    lna_along along;
+    lnl_read_along(call, 2, NULL, &dims, &along);
+    lna_array *result = lna_logsumexp(call->ctx, a, along);
+    return along.dims ? lnl_return(call, result) : lnl_return_item(call, result);
+}
+
+static int softmax(lnl_call *call) {
+    const lna_array *a = lnl_array(call, 1);
+    lnl_integers dims = {1, {1}};
+    if (!lua_isnil(call->L, 2))
+        lnl_integer_list(call, 2, &dims);
+    lnl_check_options(call, 3, LNL_NAMES(NULL));
+    return lnl_return(call,
+                      lna_softmax(call->ctx, a, (lna_along){.count = dims.count, .dims = dims.at}));
+}
+
+static int sigmoid(lnl_call *call) {
+    lna_value a = lnl_operand(call, 1);
+    lnl_check_options(call, 2, LNL_NAMES(NULL));
+    lna_array *result = lna_sigmoid(call->ctx, a);
+    return a.kind == LNA_VALUE_ARRAY ? lnl_return(call, result) : lnl_return_item(call, result);
+}
+
+static lna_tolerance tolerance_option(lnl_call *call) {
+    lnl_check_options(call, 3, LNL_NAMES("rtol", "atol", "equal_nan"));
+    lna_tolerance tolerance;
+    tolerance.relative = lnl_real_or(call, lnl_option(call, 3, "rtol"), 1e-5);
+    tolerance.absolute = lnl_real_or(call, lnl_option(call, 3, "atol"), 1e-8);
+    tolerance.equal_nan = lnl_boolean_or(call, lnl_option(call, 3, "equal_nan"), false);
+    return tolerance;
+}
+
+/* Numbers alone give a boolean from isclose too. */
+static int closeness(lnl_call *call) {
+    lna_value a = lna_plain(lnl_operand(call, 1)), b = lna_plain(lnl_operand(call, 2));
+    lna_tolerance tolerance = tolerance_option(call);
+    if (!call->variant && (a.kind == LNA_VALUE_ARRAY || b.kind == LNA_VALUE_ARRAY))
+        return lnl_return(call, lna_isclose(call->ctx, a, b, tolerance));
+    bool close;
+    return lna_allclose(call->ctx, a, b, tolerance, &close)
+               ? LNL_FAILED
+               : lnl_return_number(call, lna_bool(close));
+}
+
+void lnl_open_statistics(lua_State *L) {
+    static const lnl_function functions[] = {
+        {"quantile", quantile, LNL_METHOD, 0},   {"percentile", quantile, LNL_METHOD, 1},
+        {"cov", relate, LNL_METHOD, 0},          {"corrcoef", relate, LNL_METHOD, 1},
+        {"logsumexp", logsumexp, LNL_METHOD, 0}, {"softmax", softmax, LNL_METHOD, 0},
+        {"sigmoid", sigmoid, LNL_METHOD, 0},     {"isclose", closeness, LNL_METHOD, 0},
+        {"allclose", closeness, LNL_METHOD, 1},  {0},
+    };
+    lnl_register(L, functions);
+}

@@ -1,0 +1,48 @@
+/* Comparing within a tolerance. */
+#include "functions/functions.h"
+#include "lunarray_statistics.h"
+
+/* Integers would wrap in a difference, and f16 would lose a small tolerance. */
+static lna_value widened(lna_context *ctx, lna_value value) {
+    if ((value = lna_plain(value)).kind != LNA_VALUE_ARRAY)
+        return value.kind == LNA_VALUE_BOOLEAN ? lna_real((double)value.as.integer)
+                                               : lna_adopt(value, LNA_F64);
+    const lna_array *a = value.as.array;
+    return lna_of(lna_as(ctx, a, a && lna_is_floating(a->dtype) ? lna_working(a->dtype) : LNA_F64));
+}
+
+static lna_array *isclose(lna_context *ctx, lna_value a, lna_value b, lna_tolerance tolerance) {
+    if (!(tolerance.relative >= 0 && tolerance.absolute >= 0))
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "tolerances must be zero or more, not %g and %g",
+                             tolerance.relative, tolerance.absolute);
+    lna_array *same = lna_binary(ctx, LNA_EQ, a, b);
+    if (!same)
+        return NULL;
+    a = widened(ctx, a), b = widened(ctx, b);
+    lna_array *gap = lna_unary(ctx, LNA_ABS, lna_binary(ctx, LNA_SUB, a, b));
+    lna_array *room =
+        lna_with(ctx, LNA_MUL, lna_apply(ctx, LNA_ABS, &b), lna_real(tolerance.relative));
+    room = lna_with(ctx, LNA_ADD, room, lna_real(tolerance.absolute));
+    lna_array *near = lna_pair(ctx, LNA_BAND, lna_pair(ctx, LNA_LE, gap, room),
+                               lna_unary(ctx, LNA_ISFINITE, gap));
+    if (tolerance.equal_nan)
+        same = lna_pair(
+            ctx, LNA_BOR, same,
+            lna_pair(ctx, LNA_BAND, lna_apply(ctx, LNA_ISNAN, &a), lna_apply(ctx, LNA_ISNAN, &b)));
+    return lna_pair(ctx, LNA_BOR, same, near);
+}
+
+lna_array *lna_isclose(lna_context *ctx, lna_value a, lna_value b, lna_tolerance tolerance) {
+    lna_scope scope = lna_scope_begin(ctx);
+    return lna_scope_end(ctx, scope, isclose(ctx, a, b, tolerance));
+}
+
+lna_status lna_allclose(lna_context *ctx, lna_value a, lna_value b, lna_tolerance tolerance,
+                        bool *close) {
+    lna_scope scope = lna_scope_begin(ctx);
+    lna_array *all = lna_reduce(ctx, LNA_ALL, isclose(ctx, a, b, tolerance), (lna_along){0});
+    lna_value answer;
+    LNA_TRY(lna_scope_status(ctx, scope, lna_item(ctx, all, &answer)));
+    *close = answer.as.integer;
+    return LNA_OK;
+}
