@@ -29,8 +29,14 @@ static inline uint64_t word_at(const tile *words, int size, int64_t i) {
     return size == 4 ? words->narrow[i] : words->wide[i];
 }
 
-#define CELL(word, low, high, shift)                                                               \
-    ((((word) < (low) ? (low) : (word) > (high) ? (high) : (word)) - (low)) >> (shift))
+/* Words beyond the sample's range fall in the first or the last cell. */
+#define CELL_OF(name, W)                                                                           \
+    static inline uint32_t name(W word, W low, W high, W shift) {                                  \
+        W raised = word < low ? low : word;                                                        \
+        return (uint32_t)(((raised > high ? high : raised) - low) >> shift);                       \
+    }
+CELL_OF(narrow_cell, uint32_t)
+CELL_OF(wide_cell, uint64_t)
 
 /* Words that differ only in their index share a cell, since ties are broken bucket by bucket. */
 static void choose_buckets(dealing *job) {
@@ -50,7 +56,7 @@ static void choose_buckets(dealing *job) {
         job->shift++;
     for (int bucket = 0, start = 0; bucket < BUCKETS; bucket++) {
         uint64_t last = word_at(&sample, size, (bucket + 1) * (SAMPLES / BUCKETS) - 1);
-        int end = (int)CELL(last, job->low, job->high, job->shift) + 1;
+        int end = (int)wide_cell(last, job->low, job->high, (uint64_t)job->shift) + 1;
         memset(job->bucket_of + start, bucket, (size_t)(end - start));
         start = end;
     }
@@ -58,12 +64,13 @@ static void choose_buckets(dealing *job) {
 
 LNA_VECTORISED static void find_cells(const dealing *job, const tile *words, int64_t n,
                                       uint32_t *restrict cells) {
+    uint64_t low = job->low, high = job->high, shift = (uint64_t)job->shift;
     if (job->run->word_size == 4)
         for (int64_t i = 0; i < n; i++)
-            cells[i] = CELL(words->narrow[i], (uint32_t)job->low, (uint32_t)job->high, job->shift);
+            cells[i] = narrow_cell(words->narrow[i], (uint32_t)low, (uint32_t)high, (uint32_t)shift);
     else
         for (int64_t i = 0; i < n; i++)
-            cells[i] = (uint32_t)CELL(words->wide[i], job->low, job->high, (uint64_t)job->shift);
+            cells[i] = wide_cell(words->wide[i], low, high, shift);
 }
 
 static inline void deal_tile(const dealing *job, const tile *words, const uint32_t *cells,

@@ -46,8 +46,9 @@ static lna_status extremes(lna_context *ctx, const lna_array *lows, const lna_ar
     LNA_TRY(lna_eval(ctx, 2, found));
     for (int i = 0; i < 2; i++) {
         lna_value number;
-        LNA_TRY(lna_item(ctx, lna_as(ctx, found[i], LNA_F64), &number));
-        range[i] = number.as.real;
+        LNA_TRY(lna_item(ctx, found[i], &number));
+        range[i] =
+            found[i]->dtype == LNA_U64 ? (double)(uint64_t)number.as.integer : lna_as_real(number);
     }
     return LNA_OK;
 }
