@@ -67,7 +67,8 @@ LNA_VECTORISED static void find_cells(const dealing *job, const tile *words, int
     uint64_t low = job->low, high = job->high, shift = (uint64_t)job->shift;
     if (job->run->word_size == 4)
         for (int64_t i = 0; i < n; i++)
-            cells[i] = narrow_cell(words->narrow[i], (uint32_t)low, (uint32_t)high, (uint32_t)shift);
+            cells[i] =
+                narrow_cell(words->narrow[i], (uint32_t)low, (uint32_t)high, (uint32_t)shift);
     else
         for (int64_t i = 0; i < n; i++)
             cells[i] = wide_cell(words->wide[i], low, high, shift);

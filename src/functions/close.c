@@ -1,5 +1,5 @@
 /* Comparing within a tolerance. */
-#include "functions/functions.h"
+#include "functions/order.h"
 #include "lunarray_statistics.h"
 
 /* Integers would wrap in a difference, and f16 would lose a small tolerance. */
@@ -15,6 +15,8 @@ static lna_array *isclose(lna_context *ctx, lna_value a, lna_value b, lna_tolera
     if (!(tolerance.relative >= 0 && tolerance.absolute >= 0))
         return LNA_FAIL_NULL(ctx, LNA_INVALID, "tolerances must be zero or more, not %g and %g",
                              tolerance.relative, tolerance.absolute);
+    if (lna_plain(b).kind != LNA_VALUE_ARRAY)
+        a = lna_of(lna_as_array(ctx, a));
     lna_array *same = lna_binary(ctx, LNA_EQ, a, b);
     if (!same)
         return NULL;
@@ -25,10 +27,11 @@ static lna_array *isclose(lna_context *ctx, lna_value a, lna_value b, lna_tolera
     room = lna_with(ctx, LNA_ADD, room, lna_real(tolerance.absolute));
     lna_array *near = lna_pair(ctx, LNA_BAND, lna_pair(ctx, LNA_LE, gap, room),
                                lna_unary(ctx, LNA_ISFINITE, gap));
-    if (tolerance.equal_nan)
-        same = lna_pair(
-            ctx, LNA_BOR, same,
-            lna_pair(ctx, LNA_BAND, lna_apply(ctx, LNA_ISNAN, &a), lna_apply(ctx, LNA_ISNAN, &b)));
+    if (tolerance.equal_nan) {
+        lna_array *a_is_nan = lna_unary(ctx, LNA_ISNAN, lna_as_array(ctx, a));
+        lna_array *b_is_nan = lna_unary(ctx, LNA_ISNAN, lna_as_array(ctx, b));
+        same = lna_pair(ctx, LNA_BOR, same, lna_pair(ctx, LNA_BAND, a_is_nan, b_is_nan));
+    }
     return lna_pair(ctx, LNA_BOR, same, near);
 }
 

@@ -61,14 +61,12 @@ lna_array *lna_softmax(lna_context *ctx, const lna_array *a, lna_along along) {
 
 /* With e = exp(-abs(x)), it is 1 / (1 + e) above zero and e / (1 + e) below. */
 lna_array *lna_sigmoid(lna_context *ctx, lna_value a) {
-    bool is_array = (a = lna_plain(a)).kind == LNA_VALUE_ARRAY;
     lna_scope scope = lna_scope_begin(ctx);
-    const lna_array *x = is_array ? a.as.array : lna_number(ctx, lna_adopt(a, LNA_F64));
+    const lna_array *x = lna_as_array(ctx, a);
     if (lna_check_ordered(ctx, x))
         return lna_scope_end(ctx, scope, NULL);
     lna_dtype dtype = lna_floating(x->dtype);
-    if (is_array)
-        x = lna_as(ctx, x, lna_working(dtype));
+    x = lna_as(ctx, x, lna_working(dtype));
     lna_array *small = lna_unary(ctx, LNA_EXP, lna_unary(ctx, LNA_NEG, lna_unary(ctx, LNA_ABS, x)));
     lna_array *above =
         lna_where(ctx, lna_with(ctx, LNA_GE, x, lna_int(0)), lna_int(1), lna_of(small));

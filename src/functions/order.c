@@ -3,6 +3,13 @@
 
 #include "expr/graph.h"
 
+const lna_array *lna_as_array(lna_context *ctx, lna_value value) {
+    if ((value = lna_plain(value)).kind == LNA_VALUE_ARRAY)
+        return value.as.array;
+    return lna_constant(ctx, value, 0, NULL,
+                        (lna_options){lna_number_dtype(value.kind), LNA_ORDER_F, LNA_CPU});
+}
+
 lna_status lna_check_ordered(lna_context *ctx, const lna_array *a) {
     if (!a)
         return lna_failure(ctx);

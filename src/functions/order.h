@@ -5,6 +5,8 @@
 #include "functions/functions.h"
 #include "lunarray_order.h"
 
+/* An array as it is, or a number as rank 0 on the CPU, in the dtype that holds its whole kind. */
+const lna_array *lna_as_array(lna_context *ctx, lna_value value);
 /* Fails for a complex array. */
 lna_status lna_check_ordered(lna_context *ctx, const lna_array *a);
 /* Fails, calling it `name`, unless `a` has at most one extent other than 1. Else gives it flat. */

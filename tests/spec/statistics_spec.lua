@@ -166,6 +166,7 @@ describe("isclose and allclose", function()
           a:isclose(b, {rtol = 1e-4, equal_nan = true}))
     assert.same({false, true, true},
                 {a:allclose(b), a[{{1, 2}}]:allclose(1), la.isclose(1, 1 + 1e-9)})
+    holds({false, true}, la.isclose(nan, la.array({1, nan}), {equal_nan = true}))
     assert.is_true(la.zeros(0):allclose(1))
     assert.is_true((la.ones(2) * la.i):allclose(la.complex(1e-7, 1)))
   end)
