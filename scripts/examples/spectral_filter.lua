@@ -1,4 +1,4 @@
--- Recovers two tones from noise that is louder than they are, by keeping only the strong frequencies.
+-- Recovers two tones from noise that is louder than they are, by keeping the strong frequencies.
 -- Usage: lunarray spectral_filter.lua [seconds]
 local la = require "lunarray"
 

@@ -174,7 +174,7 @@ static void run_block(const lines *job, char *scratch, int64_t slab, int64_t lin
 
 static void run_blocks(void *argument, int thread, int64_t task) {
     const lines *job = argument;
-    char *scratch = job->scratch ? job->scratch + thread * job->thread_bytes : NULL;
+    char *scratch = job->scratch + thread * job->thread_bytes;
     int64_t first = task * job->grain, slab = first / job->across, block = first % job->across;
     int64_t count = lna_least(job->grain, job->across * job->transform->outer - first);
     for (; count && !*job->interrupted; count--) {
@@ -222,12 +222,15 @@ static lna_status run_lines(lna_backend *self, lines *job) {
     bool by_parts = transform->length >= LNA_FFTW_LONG_LINE && tasks < 4 * (int64_t)cores;
     int threads = by_parts ? 1 : (int)lna_least(cores, tasks);
     size_t bytes = (size_t)lna_parts(threads * job->thread_bytes, PAGE) * PAGE;
-    if (bytes)
+    _Alignas(64) char nearby[PAGE];
+    job->scratch = nearby;
+    if (bytes > sizeof nearby)
         LNA_TRY(self->allocate(self, bytes, (void **)&job->scratch));
     part_threads = by_parts ? cores : 1;
     lna_parallel(threads, tasks, run_blocks, job);
-    if (bytes)
+    if (bytes > sizeof nearby)
         self->release(self, job->scratch, bytes);
+    job->scratch = NULL;
     return *job->interrupted ? lna_report(self->shared, LNA_INTERRUPTED, "%s", lna_interrupted)
                              : LNA_OK;
 }

@@ -113,9 +113,9 @@ static lna_status check_fft(lna_context *ctx, const lna_convolution *work, bool 
     LNA_TRY(length_of(ctx, work->kernel, &kernel));
     double points = 4 * (double)work->signal->elements * (double)work->kernel->elements;
     lna_dtype part = lna_dtypes[work->options.dtype].part;
+    double largest = part == LNA_F32 ? FLT_MAX : DBL_MAX;
     if (lna_is_floating(part))
-        *safe =
-            (signal + 1) * (kernel + 1) * points * points < (part == LNA_F32 ? FLT_MAX : DBL_MAX);
+        *safe = (signal + 1) * (kernel + 1) * 16 * sqrt(points) < largest;
     else
         *safe = signal * kernel * DBL_EPSILON * 16 * log2(points) < 0.5;
     return LNA_OK;

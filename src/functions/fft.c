@@ -74,7 +74,10 @@ static lna_array *run_real_on_gpu(lna_context *ctx, lna_transform transform, con
                                   int axis) {
     lna_options dense = {.order = LNA_ORDER_F};
     lna_array *lines = swap_with_first(ctx, a, axis);
-    if (lines && (transform.kind == LNA_IRFFT || lines->layout.offset % 2))
+    if (transform.kind == LNA_RFFT)
+        lines = lna_then(lines, lna_as_dense(ctx, lines, dense));
+    if (lines && (transform.kind == LNA_IRFFT ||
+                  (uintptr_t)lna_data(lines) % (size_t)lna_dtypes[transform.dtype].size))
         lines = lna_then(lines, lna_copy(ctx, lines, dense));
     if (lines && transform.kind == LNA_IRFFT) {
         int64_t last = transform.length % 2 ? 0 : transform.length / 2;

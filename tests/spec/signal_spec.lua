@@ -2,7 +2,7 @@ local la = require "lunarray"
 local support = require "support"
 local holds, near, fails = support.holds, support.near, support.fails
 
-local has_fft = pcall(la.fft, la.ones(2))
+local has_fft = not tostring(select(2, pcall(la.fft, la.ones(2)))):find("need the module")
 local with_fft = has_fft and it or pending
 local on_cpu = la.device() == "cpu" and it or pending
 local with_cpu_fft = has_fft and on_cpu or pending
@@ -185,7 +185,8 @@ describe("a transform", function()
     local script = "print(la.ones(5000):convolve(la.ones(5000)):max()) la.fft(la.ones(4))"
     local output = support.shell(([[
       folder=$(mktemp -d) && cp %s/lunarray %s/liblunarray.so* "$folder" &&
-      LD_LIBRARY_PATH=$folder "$folder/lunarray" -e "%s"; rm -r "$folder"]]):format(build, build, script))
+      LD_LIBRARY_PATH=$folder "$folder/lunarray" -e "%s"; rm -r "$folder"
+    ]]):format(build, build, script))
     assert.matches("5000.0", output, 1, true)
     assert.matches("install FFTW (libfftw3-dev)", output, 1, true)
   end)
@@ -361,13 +362,14 @@ end)
 describe("the example", function()
   with_cpu_fft("spectral_filter finds both tones, and removes the noise", function()
     local output = support.run({"scripts/examples/spectral_filter.lua"})
-    local low, high, before, after = output:match(
-      "^tone at 440.0 Hz, amplitude (%S+)\ntone at 1250.0 Hz, amplitude (%S+)\nerror before (%S+), after (%S+)")
+    local low, high, before, after = output:match("^tone at 440.0 Hz, amplitude (%S+)\n"
+      .. "tone at 1250.0 Hz, amplitude (%S+)\nerror before (%S+), after (%S+)")
     assert.is_string(low, output)
     near({1, 0.5, 2, 0}, {tonumber(low), tonumber(high), tonumber(before), tonumber(after)}, 0.08)
   end)
 
   on_cpu("life settles at the R-pentomino's known population", function()
-    assert.matches("after 1103 generations, population 116\n", support.run({"scripts/examples/life.lua"}), 1, true)
+    local output = support.run({"scripts/examples/life.lua"})
+    assert.matches("after 1103 generations, population 116\n", output, 1, true)
   end)
 end)

@@ -57,6 +57,21 @@ def plane(xp, x):
     return fft.fft2(x, workers=-1)
 
 
+@row("rfft2 and back, n x n", uniform(1, 2), sizes=(32, 2000), **ALONE)
+def image(xp, x):
+    return fft.irfft2(fft.rfft2(x, workers=-1), workers=-1)
+
+
+@row("ifft2, n x n, c32", waves(2), sizes=(32, 1000), **ALONE)
+def inverse_plane(xp, x):
+    return fft.ifft2(x, workers=-1)
+
+
+@row("fftn and back, n x n x n, c32", waves(3), sizes=(8, 128), **ALONE)
+def complex_volume(xp, x):
+    return fft.ifftn(fft.fftn(x, workers=-1), workers=-1)
+
+
 @row("rfftn and back, n x n x n", uniform(1, 3), sizes=(16, 160), **ALONE)
 def volume(xp, x):
     return fft.irfftn(fft.rfftn(x, workers=-1), workers=-1)
@@ -65,6 +80,16 @@ def volume(xp, x):
 @row("fftshift, n x n", uniform(1, 2), sizes=(32, 2048), **ALONE)
 def shift(xp, x):
     return np.fft.fftshift(x)
+
+
+@row("ifftshift", uniform(1), sizes=(101, 10**6), **ALONE)
+def shift_back(xp, x):
+    return np.fft.ifftshift(x)
+
+
+@row("rfftfreq, f64", lambda random, n: [n], sizes=(100, 10**6), **ALONE)
+def real_frequencies(xp, n):
+    return np.fft.rfftfreq(int(n))
 
 
 @row("fftfreq, f64", lambda random, n: [n], sizes=(100, 10**6), **ALONE)

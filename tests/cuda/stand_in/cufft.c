@@ -23,51 +23,50 @@ typedef struct {
     side in, out;
     CUstream stream;
     void *workspace;
-} plan;
+} planned;
 
-static _Thread_local plan plans[MAX_PLANS];
+static _Thread_local planned plans[MAX_PLANS];
 
-static plan *live(cufftHandle handle) {
-    stand_in_require_context();
-    stand_in_require(handle >= 0 && handle < MAX_PLANS && plans[handle].live, "a plan exists");
-    return &plans[handle];
+static planned *live(cufftHandle plan) {
+    stand_in_require(plan >= 0 && plan < MAX_PLANS && plans[plan].live, "a plan exists");
+    return &plans[plan];
 }
 
 cufftResult cufftCreate(cufftHandle *handle) {
     for (*handle = 0; *handle < MAX_PLANS; ++*handle)
         if (!plans[*handle].live) {
-            plans[*handle] = (plan){.live = true};
+            plans[*handle] = (planned){.live = true};
             return CUFFT_SUCCESS;
         }
     return CUFFT_ALLOC_FAILED;
 }
 
-cufftResult cufftDestroy(cufftHandle handle) {
-    live(handle)->live = false;
+cufftResult cufftDestroy(cufftHandle plan) {
+    live(plan)->live = false;
     return CUFFT_SUCCESS;
 }
 
-cufftResult cufftSetAutoAllocation(cufftHandle handle, int automatic) {
-    live(handle)->manual = !automatic;
+cufftResult cufftSetAutoAllocation(cufftHandle plan, int autoAllocate) {
+    live(plan)->manual = !autoAllocate;
     return CUFFT_SUCCESS;
 }
 
-cufftResult cufftSetStream(cufftHandle handle, cudaStream_t stream) {
-    live(handle)->stream = stream;
+cufftResult cufftSetStream(cufftHandle plan, cudaStream_t stream) {
+    live(plan)->stream = stream;
     return CUFFT_SUCCESS;
 }
 
-cufftResult cufftSetWorkArea(cufftHandle handle, void *workspace) {
-    live(handle)->workspace = workspace;
+cufftResult cufftSetWorkArea(cufftHandle plan, void *workArea) {
+    live(plan)->workspace = workArea;
     return CUFFT_SUCCESS;
 }
 
 /* NOLINTBEGIN(readability-non-const-parameter): cuFFT sets the signature. */
-cufftResult cufftMakePlanMany64(cufftHandle handle, int rank, long long *n, long long *inembed,
+cufftResult cufftMakePlanMany64(cufftHandle plan, int rank, long long *n, long long *inembed,
                                 long long istride, long long idist, long long *onembed,
                                 long long ostride, long long odist, cufftType type, long long batch,
-                                size_t *workspace) {
-    plan *made = live(handle);
+                                size_t *workSize) {
+    planned *made = live(plan);
     stand_in_require(rank == 1 && *n > 0 && batch > 0, "a transform is of lines, and not empty");
     stand_in_require(made->manual && !inembed == !onembed, "the caller lays out all memory");
     bool from_real = type == CUFFT_R2C || type == CUFFT_D2Z;
@@ -78,7 +77,7 @@ cufftResult cufftMakePlanMany64(cufftHandle handle, int rank, long long *n, long
     made->batch = batch;
     made->in = (side){from_real, in, inembed ? istride : 1, inembed ? idist : in};
     made->out = (side){to_real, out, onembed ? ostride : 1, onembed ? odist : out};
-    *workspace = WORKSPACE;
+    *workSize = WORKSPACE;
     return CUFFT_SUCCESS;
 }
 /* NOLINTEND(readability-non-const-parameter) */
@@ -103,7 +102,7 @@ static void transform(const double complex *in, long long step, double complex *
 }
 
 /* Reads or writes one line. */
-static void move(const plan *of, const side *end, void *data, long long line,
+static void move(const planned *of, const side *end, void *data, long long line,
                  double complex *values, bool write) {
     int parts = end->real ? 1 : 2;
     for (long long i = 0; i < end->length; i++)
@@ -119,24 +118,26 @@ static void move(const plan *of, const side *end, void *data, long long line,
         }
 }
 
-static size_t checked_bytes(const plan *of, const side *end, const void *data) {
-    stand_in_require((CUdeviceptr)data % (2 * of->part) == 0, "data is aligned as complex numbers");
+/* Makes `data` an address that the host can use, and gives its size. */
+static size_t reach(const planned *of, const side *end, void **data) {
+    stand_in_require((CUdeviceptr)*data % (2 * of->part) == 0,
+                     "data is aligned as complex numbers");
     long long span = (of->batch - 1) * end->distance + (end->length - 1) * end->stride + 1;
     size_t bytes = (size_t)span * of->part * (end->real ? 1 : 2);
-    stand_in_bytes((CUdeviceptr)data, bytes);
+    *data = stand_in_bytes((CUdeviceptr)*data, bytes);
     return bytes;
 }
 
-cufftResult cufftXtExec(cufftHandle handle, void *input, void *output, int direction) {
-    const plan *of = live(handle);
+cufftResult cufftXtExec(cufftHandle plan, void *input, void *output, int direction) {
+    const planned *of = live(plan);
     long long n = of->length;
     double complex *in = malloc(2 * (size_t)n * sizeof *in), *out = in + n;
     if (!in)
         return CUFFT_ALLOC_FAILED;
     stand_in_enter(of->stream);
     stand_in_bytes((CUdeviceptr)of->workspace, WORKSPACE);
-    size_t input_bytes = checked_bytes(of, &of->in, input);
-    checked_bytes(of, &of->out, output);
+    size_t input_bytes = reach(of, &of->in, &input);
+    reach(of, &of->out, &output);
     for (long long line = 0; line < of->batch; line++) {
         memset(in, 0, (size_t)n * sizeof *in);
         move(of, &of->in, input, line, in, false);
