@@ -33,9 +33,9 @@ static routine *const by_hand[LNA_DTYPE_END] = BY_DTYPE(small);
 static routine *const by_lapack[LNA_DTYPE_END] = BY_DTYPE(by_lapack);
 
 static bool is_small(const lna_factoring *job) {
-    return job->m == job->n && job->n <= SMALL_ORDER &&
-           (job->kind == LNA_FACTOR_LU || job->kind == LNA_FACTOR_CHOLESKY ||
-            (job->kind == LNA_FACTOR_SOLVE_LU && !job->adjoint && job->n * job->columns <= 64));
+    bool has_loop =
+        job->kind < LNA_FACTOR_QR && !(job->kind == LNA_FACTOR_SOLVE_LU && job->adjoint);
+    return has_loop && job->m == job->n && job->n <= SMALL_ORDER && job->n * job->columns <= 64;
 }
 
 /* Enough for the real workspace of any routine, by the bounds in LAPACK's manual. */

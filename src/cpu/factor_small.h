@@ -42,6 +42,26 @@ static inline int NAME(small_lu)(T *a, int64_t n, int64_t *pivots) {
 }
 
 /* Each step goes over all of b's columns, so that their divisions overlap. */
+static inline int NAME(small_substitute)(const T *a, int64_t n, bool lower, bool adjoint, T *b,
+                                         int64_t columns) {
+    for (int64_t step = 0; step < n; step++) {
+        int64_t k = lower != adjoint ? step : n - 1 - step;
+        int64_t first = lower ? k + 1 : 0, end = lower ? n : k;
+        const T *column = a + k * n;
+        for (T *x = b; x < b + n * columns; x += n) {
+            if (!adjoint) {
+                NAME(reduce)(x, x[k] /= column[k], column, first, end);
+                continue;
+            }
+            T rest = x[k];
+            for (int64_t i = first; i < end; i++)
+                rest -= CONJUGATE(column[i]) * x[i];
+            x[k] = rest / CONJUGATE(column[k]);
+        }
+    }
+    return 0;
+}
+
 static inline int NAME(small_solve_lu)(const T *a, int64_t n, const int64_t *pivots, T *b,
                                        int64_t columns) {
     T *end = b + n * columns;
@@ -51,10 +71,7 @@ static inline int NAME(small_solve_lu)(const T *a, int64_t n, const int64_t *piv
     for (int64_t k = 0; k < n; k++)
         for (T *x = b; x < end; x += n)
             NAME(reduce)(x, x[k], a + k * n, k + 1, n);
-    for (int64_t k = n - 1; k >= 0; k--)
-        for (T *x = b; x < end; x += n)
-            NAME(reduce)(x, x[k] /= a[k + k * n], a + k * n, 0, k);
-    return 0;
+    return NAME(small_substitute)(a, n, false, false, b, columns);
 }
 
 static inline int NAME(small_cholesky)(T *a, int64_t n) {
@@ -76,6 +93,8 @@ static inline int NAME(small_of_order)(const lna_factoring *job, int64_t n) {
     switch (job->kind) {
     case LNA_FACTOR_LU: return NAME(small_lu)(job->a, n, job->values);
     case LNA_FACTOR_CHOLESKY: return NAME(small_cholesky)(job->a, n);
+    case LNA_FACTOR_SUBSTITUTE:
+        return NAME(small_substitute)(job->a, n, job->lower, job->adjoint, job->b, job->columns);
     default: return NAME(small_solve_lu)(job->a, n, job->values, job->b, job->columns);
     }
 }

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "expr/graph.h"
-#include "functions/matrices.h"
+#include "functions/system.h"
 
 static lna_array *factor_with_values(lna_context *ctx, lna_factor_kind kind, lna_array *scratch,
                                      const char *what, double *largest) {
@@ -137,26 +137,19 @@ lna_status lna_slogdet(lna_context *ctx, const lna_array *a, lna_array **sign,
 
 /* ---- Cholesky ---- */
 
-/* A singular matrix may get through on a pivot that is only what rounding left of its diagonal. */
+/* Rounding can leave a singular matrix with positive pivots, so it is checked as solve would. */
 static lna_array *cholesky(lna_context *ctx, const lna_array *a) {
     lna_array *l = lna_square_copy(ctx, a);
-    if (lna_check_hermitian(ctx, l) || lna_factor(ctx, LNA_FACTOR_CHOLESKY, (lna_factors){.a = l}))
+    lna_system system = {
+        .method = LNA_BY_CHOLESKY, .matrix = a, .factors = {.a = l, .lower = true}};
+    double growth;
+    if (lna_check_hermitian(ctx, l) ||
+        lna_read_largest(ctx, l->elements <= LNA_TINY ? l : lna_diagonal_of(ctx, l),
+                         &system.largest) ||
+        lna_factor(ctx, LNA_FACTOR_CHOLESKY, system.factors) ||
+        lna_probe_growth(ctx, &system, &growth) || lna_check_regular(ctx, &system, growth))
         return NULL;
-    lna_array *pivots = lna_diagonal_of(ctx, l);
-    lna_array *shrink = lna_pair(ctx, LNA_DIV, lna_diagonal_of(ctx, a), pivots);
-    shrink = lna_pair(ctx, LNA_DIV, shrink, pivots);
-    double most, limit = 0.5 / (lna_epsilon(l->dtype) * sqrt((double)lna_most(lna_rows(a), 1)));
-    if (lna_read_largest(ctx, shrink, &most))
-        return NULL;
-    if (most < limit)
-        return lna_triangle_of(ctx, l, true);
-    int64_t place;
-    lna_array *sound = lna_with(ctx, LNA_LT, lna_unary(ctx, LNA_ABS, shrink), lna_real(limit));
-    if (lna_first_false(ctx, sound, &place))
-        return NULL;
-    return LNA_FAIL_NULL(ctx, LNA_INVALID, "%s is not positive definite, to the precision of %s",
-                         lna_matrix_text(a, lna_parts(place, lna_rows(a))).text,
-                         lna_dtypes[l->dtype].name);
+    return lna_triangle_of(ctx, l, true);
 }
 
 lna_array *lna_cholesky(lna_context *ctx, const lna_array *a) {

@@ -65,6 +65,10 @@ lna_array *lna_block(lna_context *ctx, const lna_array *a, int64_t rows, int64_t
     return lna_view(ctx, a, &plan.layout);
 }
 
+static const lna_array *as_matrix(lna_context *ctx, const lna_array *a) {
+    return a && a->layout.rank < 2 ? lna_block(ctx, a, lna_rows(a), 1, 1) : a;
+}
+
 lna_array *lna_diagonal_of(lna_context *ctx, const lna_array *a) {
     if (!a)
         return NULL;
@@ -76,32 +80,8 @@ lna_array *lna_diagonal_of(lna_context *ctx, const lna_array *a) {
     return lna_view(ctx, a, &plan.layout);
 }
 
-lna_array *lna_spread(lna_context *ctx, const lna_array *a, const lna_shape *shape) {
-    if (!a || lna_check_shape(ctx, shape->rank, shape->dims))
-        return NULL;
-    lna_plan plan = {.layout = {shape->rank, a->layout.offset, plan.dims, plan.strides}};
-    for (int d = 0; d < shape->rank; d++) {
-        plan.dims[d] = shape->dims[d];
-        plan.strides[d] = lna_step(&a->layout, d);
-    }
-    return lna_view(ctx, a, &plan.layout);
-}
-
-/* Compares each element's row with its column. One counter gives their difference. */
-static lna_node *compare_places(lna_context *ctx, lna_op op, int64_t rows, int64_t columns,
-                                lna_device device) {
-    lna_layout difference = {2, 0, (int64_t[]){rows, columns}, (int64_t[]){1, -1}};
-    return lna_node_with(ctx, op, lna_node_index(ctx, &difference, device), lna_int(0));
-}
-
 lna_array *lna_triangle_of(lna_context *ctx, const lna_array *a, bool lower) {
-    if (!a)
-        return NULL;
-    lna_device device = a->storage->device;
-    lna_node *inside =
-        compare_places(ctx, lower ? LNA_GE : LNA_LE, lna_rows(a), lna_columns(a), device);
-    return lna_finish(ctx, lna_node_apply(ctx, LNA_WHERE, inside, lna_node_of(ctx, a, device),
-                                          lna_node_number(ctx, lna_int(0), a->dtype, device)));
+    return (lower ? lna_tril : lna_triu)(ctx, as_matrix(ctx, a), 0);
 }
 
 lna_array *lna_identity(lna_context *ctx, int64_t rows, int64_t columns, lna_options options) {
@@ -202,8 +182,7 @@ static lna_status check_size(lna_context *ctx, const lna_array *a) {
 lna_array *lna_scratch_copy(lna_context *ctx, const lna_array *a, lna_options options) {
     if (!a || check_size(ctx, a))
         return NULL;
-    lna_array *copy =
-        lna_copy(ctx, a->layout.rank < 2 ? lna_block(ctx, a, lna_rows(a), 1, 1) : a, options);
+    lna_array *copy = lna_copy(ctx, as_matrix(ctx, a), options);
     return copy && !lna_compute(ctx, copy) ? copy : NULL;
 }
 

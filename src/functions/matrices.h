@@ -7,6 +7,7 @@
 #include "factor.h"
 #include "functions/functions.h"
 #include "lunarray_linear.h"
+#include "lunarray_shape.h"
 
 static inline int64_t lna_rows(const lna_array *a) {
     return lna_extent(&a->layout, 0);
@@ -27,6 +28,10 @@ static inline lna_dtype lna_product_dtype(lna_dtype dtype) {
     return lna_kind_of(dtype) == LNA_KIND_UNSIGNED ? LNA_U64 : LNA_S64;
 }
 
+static inline lna_array *lna_spread(lna_context *ctx, const lna_array *a, const lna_shape *shape) {
+    return lna_broadcast_to(ctx, a, shape->rank, shape->dims);
+}
+
 /* ---- Shapes and parts (matrices.c) ---- */
 
 /* How a factorisation of `a`, with right-hand sides `b`, computes. The two may be the same. */
@@ -40,11 +45,10 @@ lna_status lna_join_batches(lna_context *ctx, const lna_array *a, const lna_arra
 /* Words for a message that name matrix `batch`, from 1. */
 lna_text lna_matrix_text(const lna_array *a, int64_t batch);
 
-/* Views: a block of each matrix, which starts at row 1; the diagonal as a column; a broadcast. */
+/* Views: a block of each matrix, which starts at row 1, and the diagonal as a column. */
 lna_array *lna_block(lna_context *ctx, const lna_array *a, int64_t rows, int64_t first_column,
                      int64_t columns);
 lna_array *lna_diagonal_of(lna_context *ctx, const lna_array *a);
-lna_array *lna_spread(lna_context *ctx, const lna_array *a, const lna_shape *shape);
 /* Zero outside a triangle, which includes the diagonal. */
 lna_array *lna_triangle_of(lna_context *ctx, const lna_array *a, bool lower);
 lna_array *lna_identity(lna_context *ctx, int64_t rows, int64_t columns, lna_options options);

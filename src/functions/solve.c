@@ -1,134 +1,30 @@
-/* Linear systems and least squares, and telling when a matrix is too near a singular one. */
+/* Linear systems and least squares. */
 #include <math.h>
 
-#include "functions/matrices.h"
-
-/* A batch of square matrices that is ready to solve with. */
-typedef struct {
-    const lna_array *matrix;
-    lna_factors factors; /* LU's if it has values, else a triangle */
-    double largest;      /* no element is larger */
-} linear_system;
-
-static const lna_array *matrix_of(lna_context *ctx, const linear_system *system) {
-    return system->factors.values ? system->matrix
-                                  : lna_triangle_of(ctx, system->matrix, system->factors.lower);
-}
-
-/* b has the system's batch, or any if that is one matrix. */
-static lna_array *solve_copy(lna_context *ctx, const linear_system *system, const lna_array *b,
-                             bool adjoint) {
-    lna_factors factors = system->factors;
-    lna_array *x = lna_scratch_copy(ctx, b, lna_factor_options(factors.a, factors.a));
-    factors.b = x;
-    factors.adjoint = adjoint;
-    lna_factor_kind kind = factors.values ? LNA_FACTOR_SOLVE_LU : LNA_FACTOR_SUBSTITUTE;
-    return x && !lna_factor(ctx, kind, factors) ? x : NULL;
-}
-
-/* ---- Conditioning ---- */
-
-/* A fixed column for each matrix, of sizes from 1/2 to 1, that follows no pattern. */
-static lna_array *probe(lna_context *ctx, const lna_array *like) {
-    int64_t n = lna_rows(like);
-    lna_array *column = lna_dense(ctx, 1, &n, (lna_options){LNA_F64, LNA_ORDER_F, LNA_CPU});
-    if (!column)
-        return NULL;
-    double *values = (void *)lna_data(column);
-    uint64_t state = 1;
-    for (int64_t i = 0; i < n; i++) {
-        state = state * 6364136223846793005U + 1442695040888963407U;
-        double half = (double)(int64_t)state * 0x1p-64;
-        values[i] = half + copysign(0.5, half);
-    }
-    if (like->storage->device != LNA_CPU)
-        column = lna_copy(ctx, column, (lna_options){.device = like->storage->device});
-    lna_shape shape = lna_batch_of(like, n, 1);
-    return lna_spread(ctx, column, &shape);
-}
-
-static lna_array *column_lengths(lna_context *ctx, const lna_array *a) {
-    lna_array *squares = lna_reduce_matrices(ctx, LNA_SUM, lna_square_size(ctx, a), LNA_DOWN);
-    return lna_unary(ctx, LNA_SQRT, squares);
-}
-
-/* Estimates the condition number of each matrix once it is scaled to s = a / rows / columns, so
- * that units do not matter. One step of inverse iteration finds the size of s's inverse. */
-static lna_array *condition(lna_context *ctx, const linear_system *system, bool scale_rows) {
-    const lna_array *factored = system->factors.a;
-    lna_options options = lna_factor_options(factored, factored);
-    lna_array *sizes = lna_unary(ctx, LNA_ABS, lna_as(ctx, matrix_of(ctx, system), options.dtype));
-    lna_value rows =
-        scale_rows ? lna_of(lna_reduce_matrices(ctx, LNA_MAX, sizes, LNA_ACROSS)) : lna_int(1);
-    sizes = lna_with(ctx, LNA_DIV, sizes, rows);
-    lna_array *most = lna_reduce_matrices(ctx, LNA_MAX, sizes, LNA_DOWN);
-    lna_array *sums =
-        lna_pair(ctx, LNA_DIV, lna_reduce_matrices(ctx, LNA_SUM, sizes, LNA_DOWN), most);
-    lna_array *columns = lna_transpose(ctx, most, false);
-
-    lna_array *x =
-        solve_copy(ctx, system, lna_with(ctx, LNA_MUL, probe(ctx, factored), rows), false);
-    x = lna_pair(ctx, LNA_MUL, x, columns);
-    x = lna_pair(ctx, LNA_DIV, x, column_lengths(ctx, x));
-    x = solve_copy(ctx, system, lna_pair(ctx, LNA_MUL, x, columns), true);
-    return lna_pair(ctx, LNA_MUL, column_lengths(ctx, lna_with(ctx, LNA_MUL, x, rows)),
-                    lna_reduce_matrices(ctx, LNA_MAX, sums, LNA_ACROSS));
-}
-
-/* A mask of the matrices whose condition number is below 1 / tolerance, or NULL in *regular if all
- * are. `growth` is the largest element of the inverse, or of its product with the probe: most
- * systems are so far from singular that it settles the matter. */
-static lna_status find_regular(lna_context *ctx, const linear_system *system, double growth,
-                               double tolerance, bool scale_rows, lna_array **regular) {
-    double n = (double)lna_rows(system->matrix);
-    *regular = NULL;
-    double margin = lna_epsilon(system->factors.a->dtype) == FLT_EPSILON ? 0x1p-10 : 0x1p-20;
-    if (growth * system->largest * n * n * tolerance < margin)
-        return LNA_OK;
-    *regular = lna_with(ctx, LNA_LT, condition(ctx, system, scale_rows), lna_real(1 / tolerance));
-    return *regular ? LNA_OK : lna_failure(ctx);
-}
-
-static lna_status probe_growth(lna_context *ctx, const linear_system *system, double *growth) {
-    return lna_read_largest(ctx, solve_copy(ctx, system, probe(ctx, system->factors.a), false),
-                            growth);
-}
-
-static lna_status check_regular(lna_context *ctx, const linear_system *system, double growth) {
-    lna_dtype dtype = system->factors.a->dtype;
-    lna_array *regular;
-    int64_t batch = 0;
-    LNA_TRY(find_regular(ctx, system, growth, lna_epsilon(dtype), true, &regular));
-    if (regular)
-        LNA_TRY(lna_first_false(ctx, regular, &batch));
-    if (!batch)
-        return LNA_OK;
-    return LNA_FAIL(ctx, LNA_INVALID,
-                    "%s is singular, to the precision of %s; lstsq and pinv accept that",
-                    lna_matrix_text(system->matrix, batch).text, lna_dtypes[dtype].name);
-}
+#include "functions/system.h"
 
 /* ---- Square systems ---- */
 
 typedef enum { GENERAL, LOWER, UPPER } structure;
 
 static lna_status prepare_lu(lna_context *ctx, const lna_array *a, lna_options options,
-                             linear_system *system) {
+                             lna_system *system) {
     lna_array *copy = lna_scratch_copy(ctx, a, options);
-    *system = (linear_system){.matrix = a, .factors.a = copy};
+    *system = (lna_system){.method = LNA_BY_LU, .matrix = a, .factors.a = copy};
     system->factors.values = lna_factor_lu(ctx, copy, &system->largest);
     return system->factors.values ? LNA_OK : lna_failure(ctx);
 }
 
 /* The other triangle may hold anything, so the whole matrix only bounds this one. */
 static lna_status prepare_triangle(lna_context *ctx, const lna_array *a, bool lower,
-                                   lna_options options, linear_system *system) {
+                                   lna_options options, lna_system *system) {
     a = lna_as_dense(ctx, a, options);
-    *system = (linear_system){.matrix = a, .factors = {.a = a, .lower = lower}};
+    *system =
+        (lna_system){.method = LNA_BY_TRIANGLE, .matrix = a, .factors = {.a = a, .lower = lower}};
     LNA_TRY(lna_read_largest(ctx, a, &system->largest));
     if (isfinite(system->largest))
         return LNA_OK;
-    return lna_check_finite(ctx, matrix_of(ctx, system), "the matrix", &system->largest);
+    return lna_check_finite(ctx, lna_system_matrix(ctx, system), "the matrix", &system->largest);
 }
 
 /* Gives a and b one batch, unless `a` is one matrix, which then serves all of b's. */
@@ -167,16 +63,16 @@ static lna_array *solve(lna_context *ctx, const lna_array *a, const lna_array *b
         return LNA_FAIL_NULL(ctx, LNA_INVALID,
                              "expected a square matrix, not shape %s; lstsq takes any shape",
                              LNA_SHAPE_TEXT(a->layout));
-    linear_system system;
+    lna_system system;
     double growth;
     if (pair_up(ctx, &a, &b))
         return NULL;
     lna_options options = lna_factor_options(a, b);
     if ((form == GENERAL ? prepare_lu(ctx, a, options, &system)
                          : prepare_triangle(ctx, a, form == LOWER, options, &system)) ||
-        probe_growth(ctx, &system, &growth) || check_regular(ctx, &system, growth))
+        lna_probe_growth(ctx, &system, &growth) || lna_check_regular(ctx, &system, growth))
         return NULL;
-    return finish(ctx, solve_copy(ctx, &system, b, false), b);
+    return finish(ctx, lna_solve_system(ctx, &system, b, false), b);
 }
 
 lna_array *lna_solve(lna_context *ctx, const lna_array *a, const lna_array *b) {
@@ -191,14 +87,14 @@ lna_array *lna_solve_triangular(lna_context *ctx, const lna_array *a, const lna_
 }
 
 static lna_array *invert(lna_context *ctx, const lna_array *a) {
-    linear_system system;
+    lna_system system;
     if (lna_check_square(ctx, a) || prepare_lu(ctx, a, lna_factor_options(a, a), &system))
         return NULL;
     lna_shape shape = lna_batch_of(a, lna_rows(a), lna_rows(a));
     lna_array *identity = lna_identity(ctx, lna_rows(a), lna_rows(a), lna_factor_options(a, a));
-    lna_array *inverse = solve_copy(ctx, &system, lna_spread(ctx, identity, &shape), false);
+    lna_array *inverse = lna_solve_system(ctx, &system, lna_spread(ctx, identity, &shape), false);
     double growth;
-    if (lna_read_largest(ctx, inverse, &growth) || check_regular(ctx, &system, growth) ||
+    if (lna_read_largest(ctx, inverse, &growth) || lna_check_regular(ctx, &system, growth) ||
         (!isfinite(growth) && lna_check_overflow(ctx, inverse)))
         return NULL;
     return inverse;
@@ -220,21 +116,21 @@ static lna_array *solve_with_r(lna_context *ctx, const lna_array *factored, cons
                                bool adjoint, double tolerance, bool by_default) {
     int64_t n = lna_rows(b);
     lna_array *r = lna_block(ctx, factored, n, 1, n), *regular = NULL, *exact = NULL;
-    linear_system system;
+    lna_system system;
     if (prepare_triangle(ctx, r, false, lna_factor_options(factored, factored), &system))
         return NULL;
     if (by_default) {
         double growth;
         int64_t deficient = 0;
-        if (probe_growth(ctx, &system, &growth) ||
-            find_regular(ctx, &system, growth, tolerance, false, &regular) ||
+        if (lna_probe_growth(ctx, &system, &growth) ||
+            lna_find_regular(ctx, &system, growth, tolerance, false, &regular) ||
             (regular && lna_first_false(ctx, regular, &deficient)))
             return NULL;
-        exact = solve_copy(ctx, &system, b, adjoint);
+        exact = lna_solve_system(ctx, &system, b, adjoint);
         if (!exact || !deficient)
             return exact;
     }
-    lna_array *inverse = lna_pinv(ctx, matrix_of(ctx, &system), tolerance);
+    lna_array *inverse = lna_pinv(ctx, lna_system_matrix(ctx, &system), tolerance);
     lna_array *x = lna_matmul(ctx, adjoint ? lna_adjoint(ctx, inverse) : inverse, b);
     return regular ? lna_where(ctx, regular, lna_of(exact), lna_of(x)) : x;
 }

@@ -259,6 +259,14 @@ describe("lu, qr and cholesky", function()
     fails(function() f64({{0.1, 0.3}, {0.3, 0.9}}):cholesky() end, "not positive definite")
     fails(function() f64({{1, 1}, {1, 1 + 2 ^ -52}}):cholesky() end, "to the precision of f64")
     fails(function() f64({{2, 1}, {0, 2}}):cholesky() end, "not symmetric")
+    each({3, 8, 17, 40}, function(n, dtype)
+      for _ = 1, 20 do
+        local thin = la.randn(n, n - 1, dtype)
+        fails(function() thin:matmul(thin.H):cholesky() end, "not positive definite")
+      end
+    end)
+    local units = f64({1e-20, 1e20})
+    near({{2, 0}, {1, 3}}, (f64({{4, 2}, {2, 10}}) * units * units.T):cholesky() / units)
     local batch = la.eye(2, 2, 5000):copy()
     batch["2, 2, 1234:-1"] = -1
     fails(function() batch:cholesky() end, "matrix 1234 of the batch")
@@ -357,6 +365,13 @@ describe("every factorisation and solver", function()
     holds({{1, 0}, {0, 1}}, (la.zeros(2, 0):qr({full = true})))
     holds({{1, 0}, {0, 1}}, (la.zeros(2, 0):svd({full = true})))
     holds({1, 2}, select(3, la.zeros(2, 0):lu()))
+  end)
+
+  it("takes a compressed matrix", function()
+    for name in names:gmatch("%S+") do
+      local a = la.eye(20, "f64") + 1
+      assert.equal((call(name, a)), (call(name, a:copy():compress())), name)
+    end
   end)
 
   it("leaves its input alone, and gives writable results that outlive it", function()

@@ -1,0 +1,33 @@
+/* Solving with factors, and telling when a matrix is too near a singular one. Each function is
+ * called inside a scope. */
+#ifndef LNA_SYSTEM_H
+#define LNA_SYSTEM_H
+
+#include "functions/matrices.h"
+
+typedef enum { LNA_BY_LU, LNA_BY_CHOLESKY, LNA_BY_TRIANGLE } lna_method;
+
+/* A batch of square matrices that is ready to solve with. */
+typedef struct {
+    lna_method method;
+    const lna_array *matrix; /* for LNA_BY_TRIANGLE, the other triangle may hold anything */
+    lna_factors factors;
+    double largest; /* no element is larger */
+} lna_system;
+
+const lna_array *lna_system_matrix(lna_context *ctx, const lna_system *system);
+/* b has the system's batch, or any if that is one matrix. */
+lna_array *lna_solve_system(lna_context *ctx, const lna_system *system, const lna_array *b,
+                            bool adjoint);
+
+/* The largest element of the solution for a fixed column with elements near 1 in size. */
+lna_status lna_probe_growth(lna_context *ctx, const lna_system *system, double *growth);
+/* A mask of the matrices whose condition number is below 1 / tolerance, or NULL in *regular if all
+ * are. `growth` is the probe's, or the largest element of the inverse: most systems are so far from
+ * singular that it settles the matter. */
+lna_status lna_find_regular(lna_context *ctx, const lna_system *system, double growth,
+                            double tolerance, bool scale_rows, lna_array **regular);
+/* Fails for the first matrix that is singular to its type's precision. */
+lna_status lna_check_regular(lna_context *ctx, const lna_system *system, double growth);
+
+#endif
