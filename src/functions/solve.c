@@ -115,24 +115,23 @@ enum { BAND_ELEMENTS = 6000 };
 static lna_array *solve_with_r(lna_context *ctx, const lna_array *factored, const lna_array *b,
                                bool adjoint, double tolerance, bool by_default) {
     int64_t n = lna_rows(b);
-    lna_array *r = lna_block(ctx, factored, n, 1, n), *regular = NULL, *exact = NULL;
+    lna_array *r = lna_block(ctx, factored, n, 1, n), *exact = NULL;
+    lna_singular deficient = {0};
     lna_system system;
     if (prepare_triangle(ctx, r, false, lna_factor_options(factored, factored), &system))
         return NULL;
     if (by_default) {
         double growth;
-        int64_t deficient = 0;
         if (lna_probe_growth(ctx, &system, &growth) ||
-            lna_find_regular(ctx, &system, growth, tolerance, false, &regular) ||
-            (regular && lna_first_false(ctx, regular, &deficient)))
+            lna_find_singular(ctx, &system, growth, tolerance, false, &deficient))
             return NULL;
         exact = lna_solve_system(ctx, &system, b, adjoint);
-        if (!exact || !deficient)
+        if (!exact || !deficient.first)
             return exact;
     }
     lna_array *inverse = lna_pinv(ctx, lna_system_matrix(ctx, &system), tolerance);
     lna_array *x = lna_matmul(ctx, adjoint ? lna_adjoint(ctx, inverse) : inverse, b);
-    return regular ? lna_where(ctx, regular, lna_of(exact), lna_of(x)) : x;
+    return exact ? lna_where(ctx, deficient.regular, lna_of(exact), lna_of(x)) : x;
 }
 
 /* a and b side by side, as a scratch copy. */

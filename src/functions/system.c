@@ -49,58 +49,77 @@ static lna_array *column_lengths(lna_context *ctx, const lna_array *a) {
     return lna_unary(ctx, LNA_SQRT, squares);
 }
 
-/* Estimates the condition number of each matrix once it is scaled to s = a / rows / columns, so
- * that units do not matter. One step of inverse iteration finds the size of s's inverse. */
-static lna_array *condition(lna_context *ctx, const lna_system *system, bool scale_rows) {
-    const lna_array *factored = system->factors.a;
-    lna_options options = lna_factor_options(factored, factored);
-    lna_array *sizes =
-        lna_unary(ctx, LNA_ABS, lna_as(ctx, lna_system_matrix(ctx, system), options.dtype));
-    lna_value rows =
-        scale_rows ? lna_of(lna_reduce_matrices(ctx, LNA_MAX, sizes, LNA_ACROSS)) : lna_int(1);
+static lna_array *largest_along(lna_context *ctx, const lna_array *sizes, uint32_t axes) {
+    return lna_reduce_matrices(ctx, LNA_MAX, sizes, axes);
+}
+
+/* Estimates the condition number of each matrix once it is scaled to s = a / rows / columns, where
+ * each column's largest size is 1. One step of inverse iteration finds the size of s's inverse. */
+static lna_array *condition(lna_context *ctx, const lna_system *system, const lna_array *sizes,
+                            lna_value rows) {
     sizes = lna_with(ctx, LNA_DIV, sizes, rows);
-    lna_array *most = lna_reduce_matrices(ctx, LNA_MAX, sizes, LNA_DOWN);
+    lna_array *most = largest_along(ctx, sizes, LNA_DOWN);
     lna_array *sums =
         lna_pair(ctx, LNA_DIV, lna_reduce_matrices(ctx, LNA_SUM, sizes, LNA_DOWN), most);
     lna_array *columns = lna_transpose(ctx, most, false);
 
-    lna_array *x =
-        lna_solve_system(ctx, system, lna_with(ctx, LNA_MUL, probe(ctx, factored), rows), false);
-    x = lna_pair(ctx, LNA_MUL, x, columns);
+    lna_array *x = lna_with(ctx, LNA_MUL, probe(ctx, system->factors.a), rows);
+    x = lna_pair(ctx, LNA_MUL, lna_solve_system(ctx, system, x, false), columns);
     x = lna_pair(ctx, LNA_DIV, x, column_lengths(ctx, x));
     x = lna_solve_system(ctx, system, lna_pair(ctx, LNA_MUL, x, columns), true);
     return lna_pair(ctx, LNA_MUL, column_lengths(ctx, lna_with(ctx, LNA_MUL, x, rows)),
-                    lna_reduce_matrices(ctx, LNA_MAX, sums, LNA_ACROSS));
+                    largest_along(ctx, sums, LNA_ACROSS));
 }
 
-lna_status lna_find_regular(lna_context *ctx, const lna_system *system, double growth,
-                            double tolerance, bool scale_rows, lna_array **regular) {
+/* Ways to take the units out of a matrix's rows. None suits every matrix. */
+typedef enum { UNSCALED, BY_ROWS, BY_COLUMNS_THEN_ROWS, BY_DIAGONAL } scaling;
+
+static lna_value row_units(lna_context *ctx, const lna_array *sizes, scaling way) {
+    if (way == UNSCALED)
+        return lna_int(1);
+    if (way == BY_DIAGONAL)
+        return lna_of(lna_unary(ctx, LNA_SQRT, lna_diagonal_of(ctx, sizes)));
+    if (way == BY_COLUMNS_THEN_ROWS)
+        sizes = lna_pair(ctx, LNA_DIV, sizes, largest_along(ctx, sizes, LNA_DOWN));
+    return lna_of(largest_along(ctx, sizes, LNA_ACROSS));
+}
+
+lna_status lna_find_singular(lna_context *ctx, const lna_system *system, double growth,
+                             double tolerance, bool scale_rows, lna_singular *found) {
+    lna_dtype dtype = system->factors.a->dtype;
     double n = (double)lna_rows(system->matrix);
-    *regular = NULL;
-    double margin = lna_epsilon(system->factors.a->dtype) == FLT_EPSILON ? 0x1p-10 : 0x1p-20;
+    double margin = lna_dtypes[dtype].part == LNA_F32 ? 0x1p-10 : 0x1p-20;
+    *found = (lna_singular){0};
     if (growth * system->largest * n * n * tolerance < margin)
         return LNA_OK;
-    *regular = lna_with(ctx, LNA_LT, condition(ctx, system, scale_rows), lna_real(1 / tolerance));
-    return *regular ? LNA_OK : lna_failure(ctx);
+    lna_array *sizes = lna_unary(ctx, LNA_ABS, lna_as(ctx, lna_system_matrix(ctx, system), dtype));
+    scaling first = !scale_rows                         ? UNSCALED
+                    : system->method == LNA_BY_CHOLESKY ? BY_DIAGONAL
+                                                        : BY_ROWS;
+    scaling last = first == BY_ROWS ? BY_COLUMNS_THEN_ROWS : first;
+    for (scaling way = first; way == first || (way <= last && found->first); way++) {
+        lna_array *estimate = condition(ctx, system, sizes, row_units(ctx, sizes, way));
+        lna_array *regular = lna_with(ctx, LNA_LT, estimate, lna_real(1 / tolerance));
+        found->regular = way == first ? regular : lna_pair(ctx, LNA_BOR, found->regular, regular);
+        LNA_TRY(lna_first_false(ctx, found->regular, &found->first));
+    }
+    return LNA_OK;
 }
 
 lna_status lna_probe_growth(lna_context *ctx, const lna_system *system, double *growth) {
-    return lna_read_largest(
-        ctx, lna_solve_system(ctx, system, probe(ctx, system->factors.a), false), growth);
+    lna_array *x = lna_solve_system(ctx, system, probe(ctx, system->factors.a), false);
+    return lna_read_largest(ctx, x, growth);
 }
 
 lna_status lna_check_regular(lna_context *ctx, const lna_system *system, double growth) {
     lna_dtype dtype = system->factors.a->dtype;
-    lna_array *regular;
-    int64_t batch = 0;
-    LNA_TRY(lna_find_regular(ctx, system, growth, lna_epsilon(dtype), true, &regular));
-    if (regular)
-        LNA_TRY(lna_first_false(ctx, regular, &batch));
-    if (!batch)
+    lna_singular singular;
+    LNA_TRY(lna_find_singular(ctx, system, growth, lna_epsilon(dtype), true, &singular));
+    if (!singular.first)
         return LNA_OK;
     return LNA_FAIL(ctx, LNA_INVALID,
                     system->method == LNA_BY_CHOLESKY
                         ? "%s is not positive definite, to the precision of %s"
                         : "%s is singular, to the precision of %s; lstsq and pinv accept that",
-                    lna_matrix_text(system->matrix, batch).text, lna_dtypes[dtype].name);
+                    lna_matrix_text(system->matrix, singular.first).text, lna_dtypes[dtype].name);
 }

@@ -22,11 +22,16 @@ lna_array *lna_solve_system(lna_context *ctx, const lna_system *system, const ln
 
 /* The largest element of the solution for a fixed column with elements near 1 in size. */
 lna_status lna_probe_growth(lna_context *ctx, const lna_system *system, double *growth);
-/* A mask of the matrices whose condition number is below 1 / tolerance, or NULL in *regular if all
- * are. `growth` is the probe's, or the largest element of the inverse: most systems are so far from
- * singular that it settles the matter. */
-lna_status lna_find_regular(lna_context *ctx, const lna_system *system, double growth,
-                            double tolerance, bool scale_rows, lna_array **regular);
+
+typedef struct {
+    int64_t first;      /* in the batch, from 1; or 0 if no matrix is singular */
+    lna_array *regular; /* if one is, a mask of the others */
+} lna_singular;
+
+/* Looks for condition numbers of 1 / tolerance or more. `growth` is the probe's, or the inverse's
+ * largest element: most systems are so far from singular that it settles the matter. */
+lna_status lna_find_singular(lna_context *ctx, const lna_system *system, double growth,
+                             double tolerance, bool scale_rows, lna_singular *found);
 /* Fails for the first matrix that is singular to its type's precision. */
 lna_status lna_check_regular(lna_context *ctx, const lna_system *system, double growth);
 

@@ -92,6 +92,8 @@ describe("solve and inv", function()
     local units = f64({1e-30, 1, 1e30})
     close(f64({2, 3, -1}), (a * units):solve(f64({8, -11, -3}) * units))
     close(f64({2, 3, -1}), (a * units.T):solve(f64({8, -11, -3})) * units)
+    local with_zero = f64({{1e20, 1, 1}, {1e20, -1, 2}, {0, 1, 1}})
+    near({1, 1, 1}, with_zero:solve(f64({3, 2, 2})) * f64({1e20, 1, 1}))
     near(100, hilbert(10, "f64"):inv()(1, 1), 1e-3)
   end)
 
