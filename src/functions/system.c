@@ -114,7 +114,7 @@ lna_status lna_probe_growth(lna_context *ctx, const lna_system *system, double *
 lna_status lna_check_regular(lna_context *ctx, const lna_system *system, double growth) {
     lna_dtype dtype = system->factors.a->dtype;
     lna_singular singular;
-    LNA_TRY(lna_find_singular(ctx, system, growth, lna_epsilon(dtype), true, &singular));
+    LNA_TRY(lna_find_singular(ctx, system, growth, 2 * lna_epsilon(dtype), true, &singular));
     if (!singular.first)
         return LNA_OK;
     return LNA_FAIL(ctx, LNA_INVALID,
