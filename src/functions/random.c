@@ -55,8 +55,9 @@ static lna_node *uniform(lna_context *ctx, const request *wanted, lna_dtype dtyp
 /* Box and Muller's transform. A complex value has variance 1 in all, so 1/2 in each part. */
 static lna_node *normal(lna_context *ctx, const request *wanted, lna_dtype dtype) {
     double scale = lna_kind_of(wanted->options.dtype) == LNA_KIND_COMPLEX ? -1 : -2;
-    lna_node *size = unary(ctx, LNA_NEG, uniform(ctx, wanted, lna_working(dtype)));
-    size = unary(ctx, LNA_LOG, lna_node_with(ctx, LNA_ADD, size, lna_int(1)));
+    lna_node *one = lna_node_number(ctx, lna_int(1), lna_working(dtype), wanted->options.device);
+    lna_node *size = uniform(ctx, wanted, lna_working(dtype));
+    size = unary(ctx, LNA_LOG, lna_node_apply(ctx, LNA_SUB, one, size, NULL));
     size = unary(ctx, LNA_SQRT, lna_node_with(ctx, LNA_MUL, size, lna_real(scale)));
     lna_node *turn = uniform(ctx, wanted, lna_working(dtype));
     turn = unary(ctx, LNA_COS, lna_node_with(ctx, LNA_MUL, turn, lna_real(2 * M_PI)));

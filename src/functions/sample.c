@@ -5,8 +5,10 @@
 #include "functions/shape.h"
 #include "lunarray_order.h"
 
-/* A sample of no more than this share of the candidates never lists them all. */
-enum { SPARSE_SHARE = 8 };
+enum {
+    SPARSE_SHARE = 8,  /* a sample this many times smaller than its candidates never lists them */
+    THINNED = 1 << 12, /* a sample of this many is worth a pass that leaves fewer to sort */
+};
 
 /* Positions to be drawn, from 1 to `candidates`. */
 typedef struct {
@@ -58,6 +60,22 @@ static lna_array *few_distinct(lna_context *ctx, const lottery *draw) {
             first_occurrences(ctx, integers(ctx, draw, 1, draw->candidates, draw->count + spare));
     while (found && found->elements < draw->count);
     return lna_copy(ctx, lna_section(ctx, found, 0, 0, draw->count), (lna_options){0});
+}
+
+/* Keeps each candidate with a chance that all but surely leaves enough, and shuffles those. */
+static lna_array *many_distinct(lna_context *ctx, const lottery *draw) {
+    double chance =
+        ((double)draw->count + 4 * sqrt((double)draw->count)) / (double)draw->candidates;
+    lna_array *kept;
+    do
+        kept =
+            lna_find(ctx, lna_with(ctx, LNA_LT, random_keys(ctx, draw, LNA_F32), lna_real(chance)));
+    while (kept && kept->elements < draw->count);
+    if (!kept)
+        return NULL;
+    lottery rest = {draw->stream, kept->elements, kept->elements, draw->device};
+    lna_array *order = least_keys(ctx, &rest, random_keys(ctx, &rest, LNA_U64));
+    return lna_protect(lna_take(ctx, kept, lna_section(ctx, order, 0, 0, draw->count), 1), NULL);
 }
 
 /* The weights as f64 on the lottery's device, as shares of the greatest. */
@@ -126,6 +144,8 @@ static lna_array *positions(lna_context *ctx, const lottery *draw, lna_sampling 
         return integers(ctx, draw, 1, draw->candidates, draw->count);
     if (draw->count <= draw->candidates / SPARSE_SHARE)
         return few_distinct(ctx, draw);
+    if (draw->count >= THINNED && draw->count < draw->candidates / 4 * 3)
+        return many_distinct(ctx, draw);
     return least_keys(ctx, draw, random_keys(ctx, draw, LNA_U64));
 }
 

@@ -26,6 +26,7 @@ describe("generators", function()
     function(g) return g:randint(-5, 1 << 40, 300) end,
     function(g) return g:randperm(300) end,
     function(g) return g:choice(1000, 30, {replace = false}) end,
+    function(g) return g:choice(10000, 5000, {replace = false}) end,
     function(g) return g:choice(300, 300, {weights = la.linspace(0, 1, 300)}) end,
     function(g) return g:shuffle(la.range(1, 300)) end,
   }
@@ -151,7 +152,7 @@ describe("choice", function()
   end)
 
   it("never repeats without replacement, whatever the population's size", function()
-    for _, case in ipairs({{10, 10}, {1000, 500}, {80000, 10000}, {1 << 60, 1000}}) do
+    for _, case in ipairs({{10, 10}, {1000, 500}, {80000, 10000}, {30000, 10000}, {1 << 60, 1000}}) do
       local size, count = table.unpack(case)
       local a = la.choice(size, count, {replace = false})
       assert.is_true(#a == count and is_distinct(a) and a:min() >= 1 and a:max() <= size)
