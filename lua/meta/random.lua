@@ -9,7 +9,8 @@ local Array = {}
 ---@field weights? lunarray.Array Each candidate's share of the chance.
 ---@field dim? integer The dimension to draw along.
 
----Integers from `low` to `high` inclusive. Takes extents, [dtype], [options]; with none, gives a Lua integer.
+---Integers from `low` to `high` inclusive. Takes extents, then [dtype], [options].
+---With no extents, gives a Lua integer.
 ---@param low integer
 ---@param high integer
 ---@param ... number|integer[]|lunarray.Dtype|lunarray.Options

@@ -40,7 +40,8 @@ end
 function commands.save()
   local results = {work(table.unpack(inputs))}
   for i, result in ipairs(results) do
-    la.save(("out%d.npy"):format(i), type(result) == "userdata" and result or la.array(result, "f64"))
+    local is_value = math.type(result) or result == true or result == false
+    la.save(("out%d.npy"):format(i), is_value and la.array(result, "f64") or result)
   end
   return #results
 end

@@ -155,7 +155,7 @@ lna_array *lna_squeeze(lna_context *ctx, const lna_array *a, int count, const in
 lna_array *lna_unsqueeze(lna_context *ctx, const lna_array *a, int64_t dim) {
     if (!a)
         return NULL;
-    int axis, rank = a->layout.rank + 1;
+    int axis = 0, rank = a->layout.rank + 1;
     if (rank > LNA_MAX_RANK ? lna_check_shape(ctx, rank, NULL)
                             : lna_check_dim(ctx, rank, dim, &axis))
         return NULL;

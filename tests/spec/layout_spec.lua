@@ -15,7 +15,8 @@ describe("as_strided", function()
 
   it("refuses to reach outside", function()
     local a = la.range(1, 8)
-    for _, case in ipairs({{9, 1, 0}, {2, -1, 0}, {1, 1, 8}, {1, 1, -1}, {3, math.maxinteger, 0}}) do
+    for _, case in ipairs({{9, 1, 0}, {2, -1, 0}, {1, 1, 8}, {1, 1, -1},
+                          {3, math.maxinteger, 0}}) do
       fails(function() a:as_strided(table.unpack(case)) end, "outside the storage", "8 elements")
     end
     fails(function() a:as_strided({2, 2}, {1}) end, "1 strides were given for 2")
@@ -45,7 +46,8 @@ describe("strides", function()
   end)
 
   it("are in shape_info", function()
-    assert.equal("rank 2, offset 5, order f, shape [3 2], strides [1 4]", counting({4, 3})["2:4, 2:3"]:shape_info())
+    assert.equal("rank 2, offset 5, order f, shape [3 2], strides [1 4]",
+                 counting({4, 3})["2:4, 2:3"]:shape_info())
     assert.equal("rank 0, offset 0, order f, shape [], strides []", la.array(1):shape_info())
   end)
 end)
@@ -64,11 +66,12 @@ describe("slices and tensors", function()
   end)
 
   it("count in row-major order", function()
-    assert.same({12, 8, 3}, {a:length_per_slice(), a:length_per_slice(2), a:length_per_slice({1, 3})})
+    assert.same({12, 8, 3},
+                {a:length_per_slice(), a:length_per_slice(2), a:length_per_slice({1, 3})})
     assert.same({0, 12}, {a:offset_for_slice(1), a:offset_for_slice(2)})
     assert.equal(3, a:tensors_per_slice({4}))
-    assert.same({1, 1, 2, 2}, {a:slice_of_tensor(1, {4}), a:slice_of_tensor(3, {4}), a:slice_of_tensor(4, {4}),
-                               a:slice_of_tensor(-1, {4})})
+    assert.same({1, 1, 2, 2}, {a:slice_of_tensor(1, {4}), a:slice_of_tensor(3, {4}),
+                               a:slice_of_tensor(4, {4}), a:slice_of_tensor(-1, {4})})
     fails(function() a:offset_for_slice(3) end, "index 3")
     fails(function() a:tensors_per_slice({5}) end, "shape 5", "2x3x4")
     fails(function() a:tensors_per_slice({0}) end, "shape 0")
@@ -76,7 +79,8 @@ describe("slices and tensors", function()
   end)
 
   it("tensors are writable views, the last other dimension fastest", function()
-    assert.same({12, 3, 1}, {a:tensor_count({1}), a:tensor_count({3, 1}), a:tensor_count({1, 2, 3})})
+    assert.same({12, 3, 1},
+                {a:tensor_count({1}), a:tensor_count({3, 1}), a:tensor_count({1, 2, 3})})
     holds({7, 8}, a:tensor_along(2, {1}))
     holds({{3, 9, 15, 21}, {4, 10, 16, 22}}, a:tensor_along(2, {1, 3}))
     for i, tensor in a:tensors({3}) do
@@ -133,6 +137,8 @@ describe("compression", function()
       function() holds({{7, 10}, {15, 22}}, a:matmul(a)) end,
       function() holds({4, 3}, row:roll(1)) end,
       function() assert.matches("4", tostring(a)) end,
+      function() assert.equal(25, row:dot(row)) end,
+      function() a:addi(0) end,
       function() a:set(1, 1, 9) end,
       function() row:assign(0) end,
     }) do
@@ -148,7 +154,8 @@ describe("compression", function()
     for _, codec in ipairs({"zstd", "f16"}) do
       local a = counting({2, 3}):compress(codec)
       local copy, turned, part = a:copy(), a:copy("c"), a[2]:copy()
-      assert.is_true(a:is_compressed() and copy:is_compressed() and turned:is_compressed() and part:is_compressed())
+      assert.is_true(a:is_compressed() and copy:is_compressed() and turned:is_compressed() and
+                     part:is_compressed())
       a:assign(0)
       holds({{1, 3, 5}, {2, 4, 6}}, copy)
       holds({{1, 3, 5}, {2, 4, 6}}, turned)
@@ -166,7 +173,8 @@ describe("compression", function()
     same:free()
     assert.equal(10000, used() - before)
     assert.same({"f64", 1638 / 16384}, {a:dtype(), a[5000]})
-    holds({{re = 2048, im = math.huge}}, la.array({{re = 2049, im = math.huge}}):compress("f16"), "c32")
+    holds({{re = 2048, im = math.huge}}, la.array({{re = 2049, im = math.huge}}):compress("f16"),
+          "c32")
   end)
 
   it("refuses what would lose data or move exposed memory", function()

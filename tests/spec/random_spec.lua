@@ -63,7 +63,8 @@ describe("generators", function()
 
   it("stay put when a draw fails", function()
     local g = la.generator(3)
-    fails(function() g:choice(3, 3, {replace = false, weights = la.array({1, 0, 1})}) end, "only 2 weights")
+    fails(function() g:choice(3, 3, {replace = false, weights = la.array({1, 0, 1})}) end,
+          "only 2 weights")
     assert.is_true(g:randu(5) == la.generator(3):randu(5))
   end)
 end)
@@ -152,7 +153,8 @@ describe("choice", function()
   end)
 
   it("never repeats without replacement, whatever the population's size", function()
-    for _, case in ipairs({{10, 10}, {1000, 500}, {80000, 10000}, {30000, 10000}, {1 << 60, 1000}}) do
+    for _, case in ipairs({{10, 10}, {1000, 500}, {80000, 10000}, {30000, 10000},
+                          {1 << 60, 1000}}) do
       local size, count = table.unpack(case)
       local a = la.choice(size, count, {replace = false})
       assert.is_true(#a == count and is_distinct(a) and a:min() >= 1 and a:max() <= size)

@@ -21,7 +21,8 @@ describe("stack and split", function()
   it("split gives views, as equal as can be or of given sizes", function()
     local a = la.range(1, 7)
     local parts = a:split(3)
-    assert.same({{1, 2, 3}, {4, 5}, {6, 7}}, {parts[1]:to_table(), parts[2]:to_table(), parts[3]:to_table()})
+    assert.same({{1, 2, 3}, {4, 5}, {6, 7}},
+                {parts[1]:to_table(), parts[2]:to_table(), parts[3]:to_table()})
     parts[2]:assign(0)
     holds({1, 2, 3, 0, 0, 6, 7}, a)
     parts = matrix():split({1, 0, 2}, 2)
@@ -84,7 +85,8 @@ describe("repeating", function()
     fails(function() matrix():repeat_each(1.5) end, "integer")
     fails(function() matrix():repeat_each({1, 1, 1}) end, "expected 2 counts")
     for _, count in ipairs({-1, 0.5, 0 / 0, 2 ^ 63}) do
-      fails(function() matrix():repeat_each(la.array({1, count})) end, "negative, not whole or too large")
+      fails(function() matrix():repeat_each(la.array({1, count})) end,
+            "negative, not whole or too large")
     end
   end)
 
@@ -125,7 +127,8 @@ describe("shifting", function()
     holds({2, 3, 2, 1, 2, 3, 2, 1, 2, 3, 2, 1, 2, 3, 2, 1, 2}, a:pad(7, {mode = "reflect"}))
     holds({3, 1, 2, 3, 1, 2, 3, 1, 2, 3, 1, 2, 3, 1}, a:pad({{4, 7}}, {mode = "wrap"}))
     holds({7, 7, 7}, la.array({7}):pad(1, {mode = "reflect"}))
-    holds({{6, 4, 5, 6}, {3, 1, 2, 3}, {6, 4, 5, 6}, {3, 1, 2, 3}}, matrix():pad({1, {1, 0}}, {mode = "wrap"}))
+    holds({{6, 4, 5, 6}, {3, 1, 2, 3}, {6, 4, 5, 6}, {3, 1, 2, 3}},
+          matrix():pad({1, {1, 0}}, {mode = "wrap"}))
     holds({{0, 0, 0}, {1, 2, 3}, {4, 5, 6}, {0, 0, 0}}, matrix():pad({1}))
     holds({0, 0}, la.zeros(0):pad(1))
     fails(function() la.zeros(0):pad(1, {mode = "edge"}) end, "empty dimension 1")
@@ -192,7 +195,8 @@ describe("every rearrangement", function()
     for _, dtype in ipairs(support.dtypes) do
       for i, f in ipairs(functions) do
         local found = f(source:as_type(dtype))
-        assert.is_true(found:dtype() == dtype and found == f(source):as_type(dtype), dtype .. " " .. i)
+        assert.is_true(found:dtype() == dtype and found == f(source):as_type(dtype),
+                       dtype .. " " .. i)
       end
     end
   end)

@@ -65,6 +65,8 @@ def few(xp, n):
     return GENERATOR.choice(1000 * n, n, replace=False)
 
 
-@row("`choice`, n/2 of n, weighted, without replacement", inputs=uniform(2, dtype="d"), tolerance=1.1)
+@row(
+    "`choice`, n/2 of n, weighted, without replacement", inputs=uniform(2, dtype="d"), tolerance=1.1
+)
 def weighted_half(xp, a, weights):
     return GENERATOR.choice(a, len(a) // 2, replace=False, p=weights / weights.sum())

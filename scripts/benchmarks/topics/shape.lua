@@ -2,7 +2,8 @@
 local la = require "lunarray"
 
 ---@type table<string, fun(...: lunarray.Array): ...>
-local rows = {diff = la.diff, diag = la.diag, tril = la.tril, triu = la.triu, meshgrid = la.meshgrid}
+local rows = {diff = la.diff, diag = la.diag, tril = la.tril, triu = la.triu}
+rows.meshgrid = la.meshgrid
 rows.diagonal, rows.stack_first, rows.repeat_counts = la.diag, la.stack, la.repeat_each
 
 function rows.as_strided(a)
