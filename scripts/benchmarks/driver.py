@@ -1,4 +1,4 @@
-"""Times lunarray and its peers on the CPU, on the same inputs and cores, and checks the results."""
+"""Times lunarray and its peers on the same inputs and device, and checks the results."""
 
 # Each side is a worker process, which is stopped while another runs. It answers a line a command:
 #   load TOPIC NAME COUNT   reads in1.npy ... and gives "ready", or "absent" if it lacks the row
@@ -13,11 +13,12 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 
+import machine
 import numpy as np
 import report
 from rows import rows_of, topics
@@ -26,16 +27,19 @@ HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent.parent / "build"
 OURS = {"lunarray": [BUILD / "lunarray", HERE / "worker.lua"], "c": [BUILD / "bench_worker"]}
 LEAST_SAMPLES = 5
+USUAL_PEERS = {"cpu": "c,numexpr,torch,jax", "cuda": "cupy,torch,compiled,jax"}
 
 
 class Worker:
-    def __init__(self, side, folder):
-        self.side, self.folder, self.process = side, folder, None
+    def __init__(self, side, device, folder):
+        self.side, self.folder, self.process = side, folder / side, None
+        self.program = OURS.get(side) or [sys.executable, HERE / "worker.py", side, device]
+        self.folder.mkdir()
 
     def ask(self, command):
         if not self.process:
             self.process = subprocess.Popen(
-                OURS.get(self.side) or [sys.executable, HERE / "worker.py", self.side],
+                self.program,
                 cwd=self.folder,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -54,12 +58,15 @@ class Worker:
             self.process.send_signal(signal.SIGSTOP)
 
     def close(self):
-        if self.process:
-            self.process.kill()
-            self.process.wait()
-            self.process = None
+        process, self.process = self.process, None
+        if process:
+            process.kill()
+            process.wait()
 
-    def results(self):
+    def results(self, command):
+        """Loads a row and gives its results, or None if this side lacks it."""
+        if self.ask(command) != "ready":
+            return None
         count = int(self.ask("save"))
         return [np.load(self.folder / f"out{i + 1}.npy") for i in range(count)]
 
@@ -83,23 +90,38 @@ def check(results, expected, tolerance):
             raise RuntimeError(f"a result differs from NumPy's by more than {tolerance}")
 
 
-def write_inputs(row, size, folder):
+def write_inputs(row, size, workers):
     inputs = row.inputs(np.random.default_rng(1), size)
     for i, value in enumerate(inputs):
-        np.save(folder / f"in{i + 1}.npy", np.asarray(value, order="F"))
+        first, *others = (worker.folder / f"in{i + 1}.npy" for worker in workers)
+        np.save(first, np.asarray(value, order="F"))
+        for other in others:
+            other.unlink(missing_ok=True)
+            other.hardlink_to(first)
     return len(inputs)
 
 
-def measure(workers, command, tolerance, budget):
-    """Gives seconds by side, with None for one that failed or was wrong. NumPy goes first."""
-    seconds, expected = {}, None
-    for worker in workers:
+def measure(workers, command, tolerance, arguments, pool):
+    """Gives seconds by side, with None for one that failed or was wrong. NumPy is the first.
+
+    The sides compile and are checked together in `pool`, and then are timed one at a time.
+    """
+    expected = pool.submit(workers[0].results, command)
+
+    def is_ready(worker):
+        results = expected.result() if worker is workers[0] else worker.results(command)
+        worker.pause()
+        if results is not None:
+            check(results, expected.result() or [], tolerance)
+        return results is not None
+
+    readiness = [pool.submit(is_ready, worker) for worker in workers]
+    wait(readiness)
+    seconds = {}
+    for worker, ready in zip(workers, readiness, strict=True):
         try:
-            if worker.ask(command) == "ready":
-                results = worker.results()
-                expected = results if worker.side == "numpy" else expected
-                check(results, expected or [], tolerance)
-                seconds[worker.side] = worker.seconds_a_call(budget)
+            if ready.result() and (worker.side != "numpy" or arguments.kind == "cpu"):
+                seconds[worker.side] = worker.seconds_a_call(arguments.seconds)
         except RuntimeError as error:
             print(f"bench: {worker.side}: {error}", file=sys.stderr)
             seconds[worker.side] = None
@@ -107,77 +129,110 @@ def measure(workers, command, tolerance, budget):
     return seconds
 
 
-def copy_bandwidth(threads):
-    """Bytes read and written a second, in arrays far larger than the caches."""
-    source = np.array_split(np.ones(1 << 28, np.uint8), threads)
-    target = [np.ones_like(part) for part in source]
-    samples = []
-    with ThreadPoolExecutor(threads) as pool:
-        for _ in range(9):
-            start = time.perf_counter()
-            list(pool.map(np.copyto, target, source))
-            samples.append(time.perf_counter() - start)
-    return 2 * (1 << 28) / median(samples)
+def argument_parser():
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    add = parser.add_argument
+    add("rows", nargs="*", help="regular expressions for rows, matched to 'topic/name/size'")
+    add("--device", default="cpu", help="cpu (the default), cuda or cuda:N")
+    add("--peers", help="beside NumPy; by default {cpu}, or on a GPU {cuda}".format(**USUAL_PEERS))
+    add("--peers-on", choices=USUAL_PEERS, help="the peers' kind of device, if it is another")
+    add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: all cores")
+    add("--seconds", type=float, help="for each side of a row; default 0.6, or 0.1 on a GPU")
+    add("--size", type=int, help="one size for every row, in place of its own")
+    add("--limit", type=int, default=0, help="report after so many seconds, on the rows done")
+    add("--list", action="store_true", help="name the rows, and time nothing")
+    return parser
+
+
+def choose_rows(arguments):
+    chosen = {}
+    for topic in topics():
+        for name, row in rows_of(topic).items():
+            targets = dict.fromkeys(row.sizes) if arguments.kind == "cpu" else row.gpu
+            for usual, target in targets.items():
+                if re.search("|".join(arguments.rows), f"{topic}/{name}/{usual}"):
+                    size = arguments.size or usual
+                    chosen[topic, name, size] = report.Line(row, size, target, {})
+    return chosen
 
 
 def parse_arguments():
-    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    optional = [side for side in report.SIDES if side not in ("lunarray", "numpy")]
-    add = parser.add_argument
-    add("rows", nargs="*", help="regular expressions for rows, matched to 'topic/name/size'")
-    add("--peers", default=",".join(optional), help="beside NumPy; from %(default)s")
-    add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: all cores")
-    add("--seconds", type=float, default=0.6, help="for each side of a row; default %(default)s")
-    add("--list", action="store_true", help="name the rows, and time nothing")
+    parser = argument_parser()
     arguments = parser.parse_args()
-    peers = set(filter(None, arguments.peers.split(",")))
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", arguments.device):
+        parser.error("--device must be cpu, cuda or cuda:N")
+    kind = arguments.kind = arguments.device.partition(":")[0]
+    arguments.peers_on = arguments.peers_on or kind
+    arguments.seconds = arguments.seconds or (0.6 if kind == "cpu" else 0.1)
+    names = USUAL_PEERS[kind] if arguments.peers is None else arguments.peers
+    peers = set(filter(None, names.split(",")))
     if unknown := peers - set(report.SIDES):
         parser.error(f"unknown peers: {', '.join(unknown)}")
     if not 1 <= arguments.threads <= len(os.sched_getaffinity(0)):
         parser.error("--threads must be from 1 to the number of cores")
-    arguments.sides = ["numpy", "lunarray", *(side for side in optional if side in peers)]
-    arguments.chosen = [
-        (topic, name, row, size)
-        for topic in topics()
-        for name, row in rows_of(topic).items()
-        for size in row.sizes
-        if re.search("|".join(arguments.rows), f"{topic}/{name}/{size}")
-    ]
+    arguments.sides = ["numpy", "lunarray"]
+    for side in [side for side in report.SIDES if side in peers - {"numpy", "lunarray"}]:
+        if OURS[side][0].exists() if side in OURS else find_spec(report.package_of(side)):
+            arguments.sides.append(side)
+        else:
+            print(f"bench: {report.SIDES[side]} is not installed", file=sys.stderr)
+    arguments.chosen = choose_rows(arguments)
     if not arguments.chosen:
         parser.error("no row matches; see --list")
     return arguments
 
 
-def confine(threads):
-    """Workers inherit both the cores and the variables."""
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:threads])
+def confine(arguments):
+    """Workers inherit both the cores and the variables, and see one GPU at most."""
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.threads])
     for library in ("OMP", "OPENBLAS", "MKL", "NUMEXPR"):
-        os.environ[f"{library}_NUM_THREADS"] = str(threads)
-    os.environ.update(LUNARRAY_DEVICE="cpu", JAX_PLATFORMS="cpu")
+        os.environ[f"{library}_NUM_THREADS"] = str(arguments.threads)
+    os.environ.update(LUNARRAY_DEVICE=arguments.kind, XLA_PYTHON_CLIENT_PREALLOCATE="false")
+    if number := int(arguments.device.partition(":")[2] or 0):
+        visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+        os.environ["CUDA_VISIBLE_DEVICES"] = visible.split(",")[number] if visible else str(number)
+
+
+def give_up(*_):
+    raise TimeoutError
+
+
+def run_rows(arguments, tables):
+    with contextlib.ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        workers = [
+            Worker(side, "cpu" if side == "numpy" else arguments.peers_on, folder)
+            for side in arguments.sides
+        ]
+        pool = stack.enter_context(ThreadPoolExecutor(1 if arguments.peers_on == "cpu" else 9))
+        for worker in workers:
+            stack.callback(worker.close)
+        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
+        for (topic, name, size), line in arguments.chosen.items():
+            print(f"bench: {topic}/{name}/{size}", file=sys.stderr)
+            command = f"load {topic} {name} {write_inputs(line.row, size, workers)}"
+            line.seconds = measure(workers, command, line.row.tolerance, arguments, pool)
+            tables.setdefault(topic, []).append(line)
 
 
 def main():
     arguments = parse_arguments()
     if arguments.list:
-        print("\n".join(f"{topic}/{name}/{size}" for topic, name, _, size in arguments.chosen))
+        print("\n".join("{}/{}/{}".format(*row) for row in arguments.chosen))
         return 0
-    confine(arguments.threads)
-    bandwidth = copy_bandwidth(arguments.threads)
-    tables = {}
-    with contextlib.ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        workers = [
-            stack.enter_context(contextlib.closing(Worker(side, folder)))
-            for side in arguments.sides
-        ]
-        for topic, name, row, size in arguments.chosen:
-            print(f"bench: {topic}/{name}/{size}", file=sys.stderr)
-            command = f"load {topic} {name} {write_inputs(row, size, folder)}"
-            seconds = measure(workers, command, row.tolerance, arguments.seconds)
-            tables.setdefault(topic, []).append(report.Line(row, size, seconds))
-    print(report.heading(arguments.sides, arguments.threads, bandwidth))
+    confine(arguments)
+    signal.signal(signal.SIGALRM, give_up)
+    signal.alarm(arguments.limit)
+    on_cpu, tables = arguments.kind == "cpu", {}
+    name, bandwidth = machine.processor(arguments.threads) if on_cpu else machine.gpu()
+    with contextlib.suppress(TimeoutError):
+        run_rows(arguments, tables)
+    signal.alarm(0)
+    print(report.heading(name, bandwidth, arguments.sides, arguments.peers_on))
     for topic, lines in tables.items():
-        print(report.table(topic, lines))
+        print(report.table(topic, lines, None if on_cpu else bandwidth))
+    if left := len(arguments.chosen) - sum(map(len, tables.values())):
+        print(f"\nTime ran out before {left} more rows.")
     return any(None in line.seconds.values() for lines in tables.values() for line in lines)
 
 

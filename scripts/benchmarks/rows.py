@@ -6,7 +6,7 @@ A topic is a pair of files in topics/, and is one table of the report. To add a 
     def exp(xp, x):
         return xp.exp(x)
 
-in the Python file, where `xp` stands for NumPy, PyTorch or JAX, and
+in the Python file, where `xp` stands for NumPy, CuPy, PyTorch or JAX, and
 
     rows.exp = la.exp
 
@@ -20,7 +20,7 @@ from pathlib import Path
 
 import numpy as np
 
-FIRST_TOPICS = ["engine", "programs", "matmul"]
+FIRST_TOPICS = ["engine", "programs", "matmul", "roofline"]
 
 
 @dataclass
@@ -30,18 +30,22 @@ class Row:
     inputs: Callable
     sizes: tuple
     tolerance: float
+    gpu: dict
     peers: dict
 
 
-def row(title, inputs, sizes, tolerance=1e-5, **peers):
+def row(title, inputs, sizes, tolerance=1e-5, gpu=None, **peers):
     """Declares a row for each size. Its function gives an array, a number or a tuple of them.
 
     inputs: given a random generator and the size, gives the arguments, as arrays or numbers.
     tolerance: the greatest difference from NumPy's result, as a share of its largest magnitude.
+    gpu: the sizes for a GPU, each with its target or None. By default, the last of `sizes`.
     peers: by a peer's name, a function to use instead, or None to leave it out. numexpr runs
         only where it is named, and also takes an expression of the function's parameters.
+        torch.compile follows PyTorch, and CuPy is left out with JAX unless it is named.
     """
-    return lambda function: Row(title, function, inputs, sizes, tolerance, peers)
+    gpu = gpu or dict.fromkeys(sizes[-1:])
+    return lambda function: Row(title, function, inputs, sizes, tolerance, gpu, peers)
 
 
 def uniform(count, rank=1, low=0.0, high=1.0, dtype=np.float32):

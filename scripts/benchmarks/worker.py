@@ -3,6 +3,8 @@
 import inspect
 import sys
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from types import SimpleNamespace
 
@@ -26,59 +28,110 @@ def namespace(module, **extras):
     return SimpleNamespace(**{**vars(module), "repeat_step": repeat, "add_at": add_at, **extras})
 
 
-# Each of these gives a function that turns a row's function and inputs into one call.
+@dataclass
+class Peer:
+    bind: Callable  # given a row's function and its inputs, gives the function to call with them
+    upload: Callable = lambda array: array
+    download: Callable = np.asarray
+    wait: Callable = lambda results: None
+
+    def prepare(self, function, inputs):
+        placed = [self.upload(x) if np.ndim(x) else x for x in inputs]
+        return partial(self.bind(function, inputs), *placed)
 
 
-def numpy_peer():
+def eager(xp):
+    return lambda function, inputs: partial(function, xp)
+
+
+# Each of these gives a Peer for a device, which is "cpu" or "cuda".
+
+
+def numpy_peer(device):
     from scipy.special import erfc
 
     np.seterr(all="ignore")
-    xp = namespace(np, erfc=erfc, uniform=partial(np.random.default_rng(1).random, dtype="f"))
-    return lambda function, inputs: partial(function, xp, *inputs)
+    uniform = partial(np.random.default_rng(1).random, dtype="f")
+    return Peer(eager(namespace(np, erfc=erfc, uniform=uniform)))
 
 
-def numexpr_peer():
+def numexpr_peer(device):
     import numexpr
 
-    return lambda function, inputs: partial(function, numexpr, *inputs)
+    return Peer(eager(numexpr))
 
 
-def torch_peer():
+def cupy_peer(device):
+    import cupy
+    from cupyx.scipy.special import erfc
+
+    uniform = partial(cupy.random.default_rng(1).random, dtype=cupy.float32)
+    xp = namespace(cupy, erfc=erfc, uniform=uniform)
+    return Peer(eager(xp), cupy.asarray, cupy.asnumpy, lambda _: cupy.cuda.Device().synchronize())
+
+
+def torch_peer(device, bind=eager, **extras):
     import torch
 
-    xp = namespace(torch, uniform=torch.rand)
     torch.set_grad_enabled(False)
+    uniform = partial(torch.rand, device=device)
+    xp = namespace(torch, uniform=uniform, ascontiguousarray=lambda a: a.contiguous(), **extras)
+    return Peer(
+        bind(xp),
+        lambda array: torch.from_numpy(array).to(device, copy=True),
+        lambda result: result.numpy(force=True) if torch.is_tensor(result) else result,
+        lambda _: getattr(torch, device).synchronize(),
+    )
 
-    def prepare(function, inputs):
-        tensors = [torch.from_numpy(x).clone() if np.ndim(x) else x for x in inputs]
-        return partial(function, xp, *tensors)
 
-    return prepare
+def compiled_peer(device):
+    """A loop's step is compiled once, since unrolling it would take minutes."""
+    import torch
+
+    apply = torch.compile(lambda step, state: step(state), dynamic=False)
+
+    @torch.compiler.disable
+    def repeat_step(steps, step, state):
+        return repeat(steps, partial(apply, step), state)
+
+    def bind(xp, function, inputs):
+        torch.compiler.reset()
+        return partial(torch.compile(function, dynamic=False), xp)
+
+    return torch_peer(device, lambda xp: partial(bind, xp), repeat_step=repeat_step)
 
 
-def jax_peer():
+def jax_peer(device):
     import jax
 
+    jax.config.update("jax_platforms", device)
     jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_default_matmul_precision", "highest")  # not TF32
     xp = namespace(
         jax.numpy,
         jax=jax,
         erfc=jax.scipy.special.erfc,
+        ascontiguousarray=jax.numpy.asarray,
         repeat_step=lambda steps, step, x: jax.lax.fori_loop(0, steps, lambda _, x: step(x), x),
         add_at=lambda array, index, value: array.at[index].add(value),
     )
 
-    def prepare(function, inputs):
+    def bind(function, inputs):
         numbers = [i for i, x in enumerate(inputs) if not np.ndim(x)]
         compiled = jax.jit(partial(function, xp), static_argnums=numbers)
-        arrays = [jax.numpy.array(x) if np.ndim(x) else x for x in inputs]
-        return lambda: jax.block_until_ready(compiled(*arrays))
+        # On the CPU, calls that are not waited for would overlap.
+        return compiled if device != "cpu" else lambda *x: jax.block_until_ready(compiled(*x))
 
-    return prepare
+    return Peer(bind, jax.numpy.array, wait=jax.block_until_ready)
 
 
 def function_for(peer, row):
-    function = row.peers.get(peer, None if peer == "numexpr" else row.function)
+    usual = {
+        "numexpr": None,
+        "cupy": row.peers.get("jax", True) and row.function,
+        "compiled": row.peers.get("torch", row.function),
+    }
+    function = row.peers.get(peer, usual.get(peer, row.function))
     if not isinstance(function, str):
         return function
     names = list(inspect.signature(row.function).parameters)[1:]
@@ -90,34 +143,41 @@ def read_inputs(count):
     return [np.ascontiguousarray(x) if x.ndim else x.item() for x in arrays]
 
 
-def time_calls(call, calls):
+def reading_numbers(call):
+    """lunarray hands a single number to its script, so a peer on a GPU must fetch it as well."""
+    return (lambda: call().item()) if getattr(call(), "ndim", None) == 0 else call
+
+
+def time_calls(peer, call, calls):
     start = time.perf_counter()
-    for _ in range(calls):
+    for _ in range(calls - 1):
         call()
+    peer.wait(call())
     return time.perf_counter() - start
 
 
-def save(results):
+def save(peer, results):
     results = results if isinstance(results, tuple) else (results,)
     for i, result in enumerate(results):
-        np.save(f"out{i + 1}.npy", np.asarray(result))
+        np.save(f"out{i + 1}.npy", peer.download(result))
     return len(results)
 
 
-def main(peer):
-    prepare, call = globals()[f"{peer}_peer"](), None
+def main(side, device):
+    peer, call = globals()[f"{side}_peer"](device), None
     for line in sys.stdin:
         match line.split():
             case ["load", topic, name, count]:
-                function = function_for(peer, rows_of(topic)[name])
-                call = function and prepare(function, read_inputs(int(count)))
+                function = function_for(side, rows_of(topic)[name])
+                call = function and peer.prepare(function, read_inputs(int(count)))
+                call = reading_numbers(call) if call and device != "cpu" else call
                 answer = "ready" if call else "absent"
             case ["time", calls]:
-                answer = time_calls(call, int(calls))
+                answer = time_calls(peer, call, int(calls))
             case _:
-                answer = save(call())
+                answer = save(peer, call())
         print(answer, flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

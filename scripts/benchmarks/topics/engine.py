@@ -2,17 +2,26 @@
 
 import numpy as np
 from rows import row, uniform
+from targets import SMALL, roofline
 
 EXPRESSION = "a*b + c*d - 2*a"
 POLYNOMIAL = "((((((8*x + 7)*x + 6)*x + 5)*x + 4)*x + 3)*x + 2)*x + 1"
 
 
-@row(f"`{EXPRESSION}`", uniform(4), sizes=(16, 10**5, 10**7), numexpr=EXPRESSION)
+@row(
+    f"`{EXPRESSION}`",
+    uniform(4),
+    sizes=(16, 10**5, 10**7),
+    gpu={16: SMALL, 10**8: roofline(20)},
+    numexpr=EXPRESSION,
+)
 def expression(xp, a, b, c, d):
     return a * b + c * d - 2 * a
 
 
-@row("degree-7 polynomial", uniform(1), sizes=(10**7,), numexpr=POLYNOMIAL)
+@row(
+    "degree-7 polynomial", uniform(1), sizes=(10**7,), gpu={10**8: roofline(8)}, numexpr=POLYNOMIAL
+)
 def polynomial(xp, x):
     return ((((((8 * x + 7) * x + 6) * x + 5) * x + 4) * x + 3) * x + 2) * x + 1
 
@@ -38,6 +47,7 @@ def black_scholes(xp, spot, strike, years):
     "sum of squared differences",
     uniform(2),
     sizes=(10**7,),
+    gpu={10**8: roofline(8)},
     numexpr=lambda ne, a, b: ne.evaluate("(a - b)**2").sum(),
 )
 def squared_differences(xp, a, b):
@@ -53,7 +63,13 @@ def stencil_numexpr(ne, u):
     return ne.evaluate("n + s + w + e - 4*c", dict(zip("nswec", views, strict=True)))
 
 
-@row("five-point stencil, n x n", uniform(1, rank=2), sizes=(2048,), numexpr=stencil_numexpr)
+@row(
+    "five-point stencil, n x n",
+    uniform(1, rank=2),
+    sizes=(2048,),
+    gpu={8192: roofline(8, rank=2)},
+    numexpr=stencil_numexpr,
+)
 def stencil(xp, u):
     return laplacian(u)
 
@@ -75,6 +91,7 @@ def forces(xp, x, y, z):
     "`a.T + a`, n x n",
     uniform(1, rank=2),
     sizes=(2048,),
+    gpu={8192: roofline(12, rank=2)},
     numexpr=lambda ne, a: ne.evaluate("t + a", {"t": a.T, "a": a}),
 )
 def transpose_add(xp, a):

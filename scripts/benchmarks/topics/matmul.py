@@ -2,21 +2,41 @@
 
 import numpy as np
 from rows import row, uniform
+from targets import PRODUCT
 
 
-@row("n x n, f32", uniform(2, rank=2), sizes=(64, 2048))
+@row("n x n, f32", uniform(2, rank=2), sizes=(64, 2048), gpu={4096: PRODUCT})
 def single(xp, a, b):
     return a @ b
 
 
-@row("n x n, f64", uniform(2, rank=2, dtype=np.float64), sizes=(1024,), tolerance=1e-12)
+@row(
+    "n x n, f64",
+    uniform(2, rank=2, dtype=np.float64),
+    sizes=(1024,),
+    tolerance=1e-12,
+    gpu={4096: PRODUCT},
+)
 def double(xp, a, b):
     return a @ b
 
 
-@row("transposed, n x n, f32", uniform(2, rank=2), sizes=(1024,))
+@row("transposed, n x n, f32", uniform(2, rank=2), sizes=(1024,), gpu={4096: PRODUCT})
 def transposed(xp, a, b):
     return a.T @ b
+
+
+# NumPy has no BLAS for f16.
+@row(
+    "n x n, f16",
+    uniform(2, rank=2, dtype=np.float16),
+    sizes=(),
+    tolerance=2e-3,
+    gpu={4096: PRODUCT},
+    numpy=lambda xp, a, b: a.astype(np.float32) @ b.astype(np.float32),
+)
+def half(xp, a, b):
+    return a @ b
 
 
 @row("a.T a, n x n, f32", uniform(1, rank=2), sizes=(64, 1024))

@@ -2,6 +2,7 @@
 
 import numpy as np
 from rows import row, uniform
+from targets import PROGRAM
 from topics import engine
 
 
@@ -11,7 +12,13 @@ def blobs(random, n):
     return points, points[:8], np.arange(8)
 
 
-@row("k-means, 4 features, 8 centres, 10 steps, f64", blobs, sizes=(10**5,), tolerance=1e-9)
+@row(
+    "k-means, 4 features, 8 centres, 10 steps, f64",
+    blobs,
+    sizes=(10**5,),
+    tolerance=1e-9,
+    gpu={10**6: PROGRAM},
+)
 def kmeans(xp, points, centres, clusters):
     def step(centres):
         labels = ((points[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
@@ -21,7 +28,7 @@ def kmeans(xp, points, centres, clusters):
     return xp.repeat_step(10, step, centres)
 
 
-@row("heat, n x n, 100 steps", uniform(1, rank=2), sizes=(1024,))
+@row("heat, n x n, 100 steps", uniform(1, rank=2), sizes=(1024,), gpu={4096: PROGRAM})
 def heat(xp, u):
     def step(u):
         return xp.add_at(u, np.s_[1:-1, 1:-1], 0.2 * engine.laplacian(u))
@@ -29,7 +36,12 @@ def heat(xp, u):
     return xp.repeat_step(100, step, xp.asarray(u, copy=True))
 
 
-@row("Black-Scholes, calls and puts", uniform(3, low=0.5, high=2), sizes=(10**6,))
+@row(
+    "Black-Scholes, calls and puts",
+    uniform(3, low=0.5, high=2),
+    sizes=(10**6,),
+    gpu={10**7: PROGRAM},
+)
 def black_scholes(xp, spot, strike, years):
     call, discounted = engine.call_price(xp, spot, strike, years)
     return call, call - spot + discounted
@@ -39,7 +51,7 @@ def cluster(random, n):
     return [random.normal(size=(n, 3)).astype(np.float32)]
 
 
-@row("n-body, 10 steps", cluster, sizes=(1024,), tolerance=1e-4)
+@row("n-body, 10 steps", cluster, sizes=(1024,), tolerance=1e-4, gpu={4096: PROGRAM})
 def nbody(xp, start):
     def step(state):
         position, velocity = state
@@ -60,7 +72,7 @@ def plane(random, n):
 
 
 # Points on the boundary are chaotic, so rounding moves a few.
-@row("Mandelbrot, n x n, 100 steps", plane, sizes=(640,), tolerance=1e-3)
+@row("Mandelbrot, n x n, 100 steps", plane, sizes=(640,), tolerance=1e-3, gpu={2048: PROGRAM})
 def mandelbrot(xp, c):
     return (abs(xp.repeat_step(100, lambda z: z * z + c, c)) <= 2).sum()
 
@@ -71,7 +83,14 @@ def pi_jax(xp, seed, n):
 
 
 # Each side draws its own points, so the tolerance is six standard deviations of a difference.
-@row("Monte Carlo pi", lambda _, n: (np.array([1]), n), (10**7,), tolerance=1.4e-3, jax=pi_jax)
+@row(
+    "Monte Carlo pi",
+    lambda _, n: (np.array([1]), n),
+    (10**7,),
+    tolerance=1.4e-3,
+    gpu={10**8: PROGRAM},
+    jax=pi_jax,
+)
 def pi(xp, seed, n):
     x, y = xp.uniform(n), xp.uniform(n)
     return 4 * xp.count_nonzero(x * x + y * y < 1) / n
