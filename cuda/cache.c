@@ -3,16 +3,7 @@
 #include <string.h>
 
 #include "device.h"
-
-static uint64_t hash_of(const unsigned char *key, size_t bytes) {
-    uint64_t hash = bytes;
-    for (size_t at = 0; at + sizeof hash <= bytes; at += sizeof hash) {
-        uint64_t word;
-        memcpy(&word, key + at, sizeof word);
-        hash = (hash ^ hash >> 32 ^ word) * 0x9E3779B97F4A7C15U;
-    }
-    return hash;
-}
+#include "disk.h"
 
 /* The stream must be done with the kernel. */
 static void unload(lna_kernel *kernel) {
@@ -40,43 +31,85 @@ static lna_status make_room(lna_cuda *cuda) {
     return LNA_OK;
 }
 
-static lna_status load(lna_cuda *cuda, lna_kernel *kernel, lna_writer *write, const void *subject) {
+/* Frees the image. */
+static CUresult load_image(lna_cuda *cuda, lna_kernel *kernel, lna_image image) {
+    CUmodule module;
+    int blocks = 0;
+    CUresult result = lna_driver.cuModuleLoadData(&module, image.data);
+    free(image.data);
+    if (result != CUDA_SUCCESS)
+        return result;
+    result = lna_driver.cuModuleGetFunction(&kernel->function, module, "lna_main");
+    if (result == CUDA_SUCCESS)
+        result = lna_driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel->function,
+                                                                        LNA_THREADS, 0);
+    if (result == CUDA_SUCCESS)
+        kernel->module = module;
+    else
+        lna_driver.cuModuleUnload(module);
+    kernel->resident_blocks =
+        lna_least((int64_t)(blocks ? blocks : 1) * cuda->multiprocessors, cuda->resident_blocks);
+    return result;
+}
+
+/* `key` is NULL where the disk is not to be used. */
+static lna_status load_source(lna_cuda *cuda, lna_kernel *kernel, const char *source,
+                              const char *key) {
     lna_shared *shared = cuda->backend.shared;
-    char *image;
-    lna_status status = lna_compile(shared, cuda->target, write, subject, &image);
-    if (!status) {
-        shared->stats.compiles++;
-        CUresult result = lna_driver.cuModuleLoadData(&kernel->module, image);
-        if (result == CUDA_SUCCESS)
-            result = lna_driver.cuModuleGetFunction(&kernel->function, kernel->module, "lna_main");
-        status = lna_check(cuda, result, "load a kernel");
+    lna_image image = key ? lna_disk_find(key) : (lna_image){0};
+    if (image.data && load_image(cuda, kernel, image) == CUDA_SUCCESS)
+        return LNA_OK;
+    if (lna_compile(shared, cuda->target, source, &image, NULL)) {
+        free(image.data);
+        return shared->status;
     }
-    free(image);
+    shared->stats.compiles++;
+    if (key)
+        lna_disk_save(key, image, LNA_DISK_BYTES);
+    return lna_check(cuda, load_image(cuda, kernel, image), "load a kernel");
+}
+
+static lna_status load(lna_cuda *cuda, lna_kernel *kernel, lna_writer *write, const void *subject) {
+    char *source = kernel->key ? lna_write_text(write, subject) : NULL;
+    if (!source)
+        return lna_report(cuda->backend.shared, LNA_NO_MEMORY, "out of memory");
+    char *key = cuda->backend.shared->config.jit ? lna_image_key(cuda->target, source) : NULL;
+    lna_status status = load_source(cuda, kernel, source, key);
+    free(key);
+    free(source);
     return status;
 }
 
-lna_status lna_cuda_kernel(lna_cuda *cuda, const void *key, size_t key_bytes, lna_writer *write,
-                           const void *subject, CUfunction *function) {
-    uint64_t hash = hash_of(key, key_bytes);
-    for (lna_kernel *known = cuda->kernels; known < cuda->kernels + cuda->kernel_count; known++) {
-        if (known->hash == hash && known->key_bytes == key_bytes &&
-            !memcmp(known->key, key, key_bytes)) {
-            known->last_use = ++cuda->clock;
-            *function = known->function;
-            return LNA_OK;
+/* Gives the place of the kernel, which is past the last if there is none. */
+static int find(const lna_cuda *cuda, int hint, uint64_t hash, const void *key, size_t key_bytes) {
+    for (int i = -1; i < cuda->kernel_count; i++) {
+        int place = i < 0 ? hint : i;
+        const lna_kernel *known = &cuda->kernels[place];
+        if (place < cuda->kernel_count && known->hash == hash && known->key_bytes == key_bytes &&
+            !memcmp(known->key, key, key_bytes))
+            return place;
+    }
+    return cuda->kernel_count;
+}
+
+const lna_kernel *lna_cuda_kernel(lna_cuda *cuda, const void *key, size_t key_bytes,
+                                  lna_writer *write, const void *subject) {
+    uint64_t hash = lna_hash(key, key_bytes);
+    uint16_t *hint = &cuda->hints[hash >> 56];
+    *hint = (uint16_t)find(cuda, *hint, hash, key, key_bytes);
+    if (*hint == cuda->kernel_count) {
+        lna_kernel kernel = {.hash = hash, .key = malloc(key_bytes), .key_bytes = key_bytes};
+        if (make_room(cuda) || load(cuda, &kernel, write, subject)) {
+            unload(&kernel);
+            *hint = 0;
+            return NULL;
         }
+        memcpy(kernel.key, key, key_bytes);
+        *hint = (uint16_t)cuda->kernel_count++;
+        cuda->kernels[*hint] = kernel;
     }
-    lna_kernel kernel = {hash, ++cuda->clock, malloc(key_bytes), key_bytes, NULL, NULL};
-    if (!kernel.key)
-        return lna_report(cuda->backend.shared, LNA_NO_MEMORY, "out of memory");
-    memcpy(kernel.key, key, key_bytes);
-    if (make_room(cuda) || load(cuda, &kernel, write, subject)) {
-        unload(&kernel);
-        return cuda->backend.shared->status;
-    }
-    cuda->kernels[cuda->kernel_count++] = kernel;
-    *function = kernel.function;
-    return LNA_OK;
+    cuda->kernels[*hint].last_use = ++cuda->clock;
+    return &cuda->kernels[*hint];
 }
 
 lna_status lna_cuda_launch(lna_cuda *cuda, CUfunction function, int64_t blocks, int64_t parts,

@@ -1,8 +1,13 @@
 /* From kernel source to an image that the driver loads. */
 #include "compile.h"
 
+#include <dlfcn.h>
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
+#include "disk.h"
 #include "libraries.h"
 
 lna_target lna_choose_target(int capability) {
@@ -16,13 +21,21 @@ lna_target lna_choose_target(int capability) {
     return (lna_target){best, best != capability};
 }
 
-static lna_status report_failure(lna_shared *shared, nvrtcProgram program, nvrtcResult result) {
+/* Without contraction, a result has the same bits however it is fused. */
+#define OPTIONS "--fmad=false", "--std=c++17"
+
+static char *log_of(nvrtcProgram program) {
     size_t bytes = 0;
     char *log = NULL;
     if (program && !lna_nvrtc.nvrtcGetProgramLogSize(program, &bytes))
         log = calloc(1, bytes + 1);
     if (log)
         lna_nvrtc.nvrtcGetProgramLog(program, log);
+    return log;
+}
+
+static lna_status report_failure(lna_shared *shared, nvrtcProgram program, nvrtcResult result) {
+    char *log = log_of(program);
     lna_status status = result == NVRTC_ERROR_OUT_OF_MEMORY ? LNA_NO_MEMORY : LNA_DEVICE_ERROR;
     lna_report(shared, status, "NVRTC could not compile a kernel: %s\n%s",
                lna_nvrtc.nvrtcGetErrorString(result), log ? log : "");
@@ -30,56 +43,76 @@ static lna_status report_failure(lna_shared *shared, nvrtcProgram program, nvrtc
     return status;
 }
 
-static nvrtcResult build(nvrtcProgram program, lna_target target, char **image) {
+static nvrtcResult build(nvrtcProgram program, lna_target target, bool verbose, lna_image *image) {
     char architecture[48];
     snprintf(architecture, sizeof architecture, "--gpu-architecture=%s_%d",
              target.portable ? "compute" : "sm", target.architecture);
-    /* Without contraction, a result has the same bits however it is fused. */
-    const char *options[] = {architecture, "--fmad=false", "--std=c++17", "--disable-warnings"};
-    size_t bytes = 0;
-    nvrtcResult result =
-        lna_nvrtc.nvrtcCompileProgram(program, sizeof options / sizeof *options, options);
+    const char *options[] = {architecture, OPTIONS, "--disable-warnings", "--ptxas-options=-v"};
+    nvrtcResult result = lna_nvrtc.nvrtcCompileProgram(
+        program, (int)(sizeof options / sizeof *options) - !verbose, options);
     if (!result)
-        result = target.portable ? lna_nvrtc.nvrtcGetPTXSize(program, &bytes)
-                                 : lna_nvrtc.nvrtcGetCUBINSize(program, &bytes);
+        result = target.portable ? lna_nvrtc.nvrtcGetPTXSize(program, &image->bytes)
+                                 : lna_nvrtc.nvrtcGetCUBINSize(program, &image->bytes);
     if (result)
         return result;
-    *image = malloc(bytes);
-    if (!*image)
+    image->data = malloc(image->bytes);
+    if (!image->data)
         return NVRTC_ERROR_OUT_OF_MEMORY;
-    return target.portable ? lna_nvrtc.nvrtcGetPTX(program, *image)
-                           : lna_nvrtc.nvrtcGetCUBIN(program, *image);
+    return target.portable ? lna_nvrtc.nvrtcGetPTX(program, image->data)
+                           : lna_nvrtc.nvrtcGetCUBIN(program, image->data);
 }
 
-/* Gives NULL when out of memory. */
-static char *write_source(lna_writer *write, const void *subject) {
-    char *source = NULL;
+char *lna_write_text(lna_writer *write, const void *subject) {
+    char *text = NULL;
     size_t length;
-    FILE *out = open_memstream(&source, &length);
+    FILE *out = open_memstream(&text, &length);
     if (!out)
         return NULL;
     write(out, subject);
     bool failed = ferror(out);
     if (!fclose(out) && !failed)
-        return source;
-    free(source);
+        return text;
+    free(text);
     return NULL;
 }
 
-lna_status lna_compile(lna_shared *shared, lna_target target, lna_writer *write,
-                       const void *subject, char **image) {
-    *image = NULL;
-    char *source = write_source(write, subject);
+lna_status lna_compile(lna_shared *shared, lna_target target, const char *source, lna_image *image,
+                       char **log) {
+    *image = (lna_image){0};
     nvrtcProgram program = NULL;
-    nvrtcResult result =
-        source ? lna_nvrtc.nvrtcCreateProgram(&program, source, "kernel.cu", lna_header_count,
-                                              lna_header_texts, lna_header_names)
-               : NVRTC_ERROR_OUT_OF_MEMORY;
+    nvrtcResult result = lna_nvrtc.nvrtcCreateProgram(
+        &program, source, "kernel.cu", lna_header_count, lna_header_texts, lna_header_names);
     if (!result)
-        result = build(program, target, image);
+        result = build(program, target, log != NULL, image);
     lna_status status = result ? report_failure(shared, program, result) : LNA_OK;
+    if (log)
+        *log = log_of(program);
     if (program)
         lna_nvrtc.nvrtcDestroyProgram(&program);
-    free(source);
     return status;
+}
+
+/* NVRTC's version leaves out its patch level, so its file is named too. */
+static void write_compiler(FILE *out, const void *target) {
+    int major = 0, minor = 0;
+    Dl_info library = {0};
+    struct stat file = {0};
+    lna_nvrtc.nvrtcVersion(&major, &minor);
+    if (dladdr(*(void **)&lna_nvrtc.nvrtcVersion, &library))
+        stat(library.dli_fname, &file);
+    fprintf(out, "NVRTC %d.%d, %lld bytes of %lld, for %d%s", major, minor, (long long)file.st_size,
+            (long long)file.st_mtime, ((const lna_target *)target)->architecture,
+            ((const lna_target *)target)->portable ? " as PTX" : "");
+    for (const char *const *option = (const char *const[]){OPTIONS, NULL}; *option; option++)
+        fprintf(out, " %s", *option);
+    for (int i = 0; i < lna_header_count; i++)
+        fprintf(out, " %" PRIx64, lna_hash(lna_header_texts[i], strlen(lna_header_texts[i])));
+}
+
+char *lna_image_key(lna_target target, const char *source) {
+    char *compiler = lna_write_text(write_compiler, &target), *key;
+    if (!compiler || asprintf(&key, "%s\n%s", compiler, source) < 0)
+        key = NULL;
+    free(compiler);
+    return key;
 }

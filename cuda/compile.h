@@ -18,9 +18,21 @@ lna_target lna_choose_target(int capability);
 
 typedef void lna_writer(FILE *out, const void *subject);
 
-/* Compiles what `write` makes of `subject`. The caller frees *image. */
-lna_status lna_compile(lna_shared *shared, lna_target target, lna_writer *write,
-                       const void *subject, char **image);
+/* What `write` makes of `subject`, for the caller to free. NULL when out of memory. */
+char *lna_write_text(lna_writer *write, const void *subject);
+
+typedef struct {
+    char *data; /* for the caller to free */
+    size_t bytes;
+} lna_image;
+
+/* With `log`, it gives as well what the assembler says of each function's registers and stack. */
+lna_status lna_compile(lna_shared *shared, lna_target target, const char *source, lna_image *image,
+                       char **log);
+
+/* Text that names all that the image depends on, for the caller to free. NULL when out of memory.
+ */
+char *lna_image_key(lna_target target, const char *source);
 
 /* What source may include: the prelude and the files of kernels/. The build defines these. */
 extern const int lna_header_count;

@@ -8,7 +8,19 @@
 #include "kernels/arguments.h"
 #include "libraries.h"
 
-enum { LNA_MAX_KERNELS = 512, LNA_MAX_FFTS = 32, LNA_STAGING_BYTES = 1 << 20 };
+enum {
+    LNA_MAX_KERNELS = 512,
+    LNA_MAX_FFTS = 32,
+    LNA_HALF_BYTES = 1 << 20,
+    LNA_WINDOW_BYTES = 4096
+};
+
+/* Pinned host memory. */
+typedef struct {
+    char halves[2][LNA_HALF_BYTES];
+    char window[LNA_WINDOW_BYTES];
+    lna_u32 fault;
+} lna_staging;
 
 /* Device memory that lasts from kernel to kernel, and is zero while all is well. */
 typedef struct {
@@ -22,6 +34,7 @@ typedef struct {
     size_t key_bytes;
     CUmodule module;
     CUfunction function;
+    int64_t resident_blocks; /* fewer than the device's, if it needs many registers */
 } lna_kernel;
 
 typedef struct {
@@ -41,12 +54,11 @@ typedef struct {
     cusolverDnParams_t solver_settings;
     cusparseHandle_t cusparse; /* NULL until first needed */
     lna_target target;
+    int multiprocessors;
     int64_t resident_blocks; /* blocks of LNA_THREADS that fill the device */
 
     lna_control *control;
     bool may_have_fault; /* a kernel that can fault was launched since control->fault was read */
-    char *staging;       /* pinned host memory for small uploads */
-    size_t staged;       /* how much of it the stream may still read */
     void *scratch;
     size_t scratch_bytes;
     void *long_arguments; /* device memory for arguments beyond the parameter space */
@@ -54,7 +66,15 @@ typedef struct {
     int fft_count;
     lna_fft_plan ffts[LNA_MAX_FFTS]; /* the last used first */
 
+    lna_staging *staging;
+    CUevent half_done[2];
+    int half;
+    size_t staged;       /* how much of that half the stream may still read */
+    const char *window;  /* the device memory that staging->window mirrors */
+    size_t window_bytes; /* zero once anything else may have written there */
+
     uint64_t clock;
+    uint16_t hints[256]; /* by the top of a key's hash, where such a kernel was last found */
     int kernel_count, kernel_limit;
     lna_kernel kernels[LNA_MAX_KERNELS];
 } lna_cuda;
@@ -82,11 +102,6 @@ lna_status lna_cuda_allocate(lna_cuda *cuda, size_t bytes, void **data);
 /* NULL is allowed. */
 void lna_cuda_release(lna_cuda *cuda, void *data);
 lna_status lna_cuda_clear(lna_cuda *cuda, void *data, size_t bytes);
-lna_status lna_cuda_copy(lna_cuda *cuda, lna_direction direction, void *to, const void *from,
-                         size_t bytes);
-/* Waits for the stream. Unlike lna_cuda_sync, it leaves a fault for later. */
-lna_status lna_cuda_wait(lna_cuda *cuda);
-lna_status lna_cuda_sync(lna_cuda *cuda);
 /* Makes cuda->scratch at least this large, for the rest of one back-end call. */
 lna_status lna_cuda_reserve(lna_cuda *cuda, size_t bytes);
 /* Gives back scratch memory that is too large to keep. */
@@ -98,12 +113,24 @@ lna_status lna_cuda_fft(lna_cuda *cuda, const lna_transform *transform);
 /* Destroys all but the first `kept` plans. The stream must have finished with them. */
 void lna_cuda_drop_ffts(lna_cuda *cuda, int kept);
 
+/* ---- transfer.c ---- */
+
+lna_status lna_cuda_start_staging(lna_cuda *cuda);
+void lna_cuda_stop_staging(lna_cuda *cuda);
+lna_status lna_cuda_copy(lna_cuda *cuda, lna_direction direction, void *to, const void *from,
+                         size_t bytes);
+/* A read fetches a window around the element, which serves the reads that follow. */
+lna_status lna_cuda_access(lna_cuda *cuda, const lna_access *access);
+/* Waits for the stream. Unlike lna_cuda_sync, it leaves a fault for later. */
+lna_status lna_cuda_wait(lna_cuda *cuda);
+lna_status lna_cuda_sync(lna_cuda *cuda);
+
 /* ---- cache.c ---- */
 
 /* The kernel for a key, which is compared in full. A new one is compiled from what `write` makes of
- * `subject`. It stays valid until the next call. */
-lna_status lna_cuda_kernel(lna_cuda *cuda, const void *key, size_t key_bytes, lna_writer *write,
-                           const void *subject, CUfunction *function);
+ * `subject`. It stays valid until the next call. A failure gives NULL. */
+const lna_kernel *lna_cuda_kernel(lna_cuda *cuda, const void *key, size_t key_bytes,
+                                  lna_writer *write, const void *subject);
 void lna_cuda_unload_kernels(lna_cuda *cuda);
 /* Every kernel takes its arguments and the number of a pass, in blocks of LNA_THREADS. */
 lna_status lna_cuda_launch(lna_cuda *cuda, CUfunction function, int64_t blocks, int64_t parts,
@@ -127,7 +154,7 @@ void lna_cuda_stop_solver(lna_cuda *cuda);
 lna_status lna_cuda_start_cublas(lna_cuda *cuda);
 lna_status lna_check_cublas(lna_cuda *cuda, cublasStatus_t result, const char *action);
 cudaDataType lna_cublas_type(lna_dtype dtype);
-/* The number 1 in a floating type, in host memory. */
+/* The number 1 in a floating type, or in f32 for f16, in host memory. */
 const void *lna_cublas_one(lna_dtype dtype);
 
 /* ---- fixed.c: kernels whose source is a file of kernels/ ---- */

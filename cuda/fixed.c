@@ -24,5 +24,8 @@ void lna_write_fixed_kernel(FILE *out, const void *which) {
 
 /* A program's key is longer, so it cannot be mistaken for this one. */
 lna_status lna_cuda_fixed_kernel(lna_cuda *cuda, lna_fixed_kernel which, CUfunction *kernel) {
-    return lna_cuda_kernel(cuda, &which, sizeof which, lna_write_fixed_kernel, &which, kernel);
+    const lna_kernel *found =
+        lna_cuda_kernel(cuda, &which, sizeof which, lna_write_fixed_kernel, &which);
+    *kernel = found ? found->function : NULL;
+    return found ? LNA_OK : cuda->backend.shared->status;
 }

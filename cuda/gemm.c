@@ -18,6 +18,11 @@ lna_status lna_cuda_start_cublas(lna_cuda *cuda) {
         return cuda->backend.shared->status;
     lna_status status =
         lna_check_cublas(cuda, lna_cublas.cublasSetStream(handle, cuda->stream), "start");
+    if (!status) /* partial sums of f16 stay in f32 too */
+        status = lna_check_cublas(
+            cuda,
+            lna_cublas.cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION),
+            "start");
     if (status)
         lna_cublas.cublasDestroy(handle);
     else
@@ -30,7 +35,8 @@ static cublasOperation_t operation(const lna_matrices *matrices) {
 }
 
 cudaDataType lna_cublas_type(lna_dtype dtype) {
-    static const cudaDataType types[LNA_DTYPE_END] = {[LNA_F32] = CUDA_R_32F,
+    static const cudaDataType types[LNA_DTYPE_END] = {[LNA_F16] = CUDA_R_16F,
+                                                      [LNA_F32] = CUDA_R_32F,
                                                       [LNA_F64] = CUDA_R_64F,
                                                       [LNA_C32] = CUDA_C_32F,
                                                       [LNA_C64] = CUDA_C_64F};
@@ -41,22 +47,27 @@ cudaDataType lna_cublas_type(lna_dtype dtype) {
 const void *lna_cublas_one(lna_dtype dtype) {
     static const cuFloatComplex single_one = {1, 0};
     static const cuDoubleComplex double_one = {1, 0};
-    return lna_dtypes[dtype].part == LNA_F32 ? (const void *)&single_one : &double_one;
+    return lna_dtypes[dtype].part == LNA_F64 ? (const void *)&double_one : &single_one;
+}
+
+/* With CUBLAS_COMPUTE_32F, f32 keeps its full precision and f16 goes to the tensor cores. */
+static cublasComputeType_t precision(const lna_cuda *cuda, lna_dtype dtype) {
+    if (lna_dtypes[dtype].part == LNA_F32 && cuda->backend.shared->config.tf32)
+        return CUBLAS_COMPUTE_32F_FAST_TF32;
+    return lna_dtypes[dtype].part == LNA_F64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
 }
 
 lna_status lna_cuda_gemm(lna_cuda *cuda, const lna_gemm *gemm) {
     static const cuDoubleComplex zero = {0, 0}; /* the same bytes in every type */
     if (lna_cuda_start_cublas(cuda))
         return cuda->backend.shared->status;
-    bool single = lna_dtypes[gemm->dtype].part == LNA_F32;
     const void *one = lna_cublas_one(gemm->dtype);
     const lna_matrices *a = &gemm->a, *b = &gemm->b, *c = &gemm->c;
     cudaDataType type = lna_cublas_type(gemm->dtype);
-    /* CUBLAS_COMPUTE_32F keeps full single precision: TF32 is a compute type of its own. */
     cublasStatus_t result = lna_cublas.cublasGemmStridedBatchedEx(
         cuda->cublas, operation(a), operation(b), (int)gemm->m, (int)gemm->n, (int)gemm->k, one,
         a->data, type, (int)a->leading, a->batch_stride, b->data, type, (int)b->leading,
         b->batch_stride, &zero, c->data, type, (int)c->leading, c->batch_stride, (int)gemm->batches,
-        single ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F, CUBLAS_GEMM_DEFAULT);
+        precision(cuda, gemm->dtype), CUBLAS_GEMM_DEFAULT);
     return lna_check_cublas(cuda, result, "multiply matrices");
 }

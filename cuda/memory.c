@@ -1,8 +1,7 @@
-/* Device memory, copies, and waiting for the stream. */
+/* Device memory, from the driver's stream-ordered pool. */
 #include <string.h>
 
 #include "device.h"
-#include "expr/ops.h"
 
 enum { KEPT_SCRATCH_BYTES = 32 << 20 };
 
@@ -51,51 +50,4 @@ lna_status lna_cuda_reserve(lna_cuda *cuda, size_t bytes) {
 void lna_cuda_trim(lna_cuda *cuda) {
     if (cuda->scratch_bytes > KEPT_SCRATCH_BYTES)
         drop_scratch(cuda);
-}
-
-lna_status lna_cuda_wait(lna_cuda *cuda) {
-    cuda->staged = 0;
-    return lna_check(cuda, lna_driver.cuStreamSynchronize(cuda->stream), "finish its work");
-}
-
-static lna_status start_upload(lna_cuda *cuda, void *to, const void *from, size_t bytes) {
-    return lna_check(cuda, lna_driver.cuMemcpyHtoDAsync((CUdeviceptr)to, from, bytes, cuda->stream),
-                     "copy to the GPU");
-}
-
-static lna_status start_download(lna_cuda *cuda, void *to, const void *from, size_t bytes) {
-    return lna_check(cuda, lna_driver.cuMemcpyDtoHAsync(to, (CUdeviceptr)from, bytes, cuda->stream),
-                     "copy from the GPU");
-}
-
-lna_status lna_cuda_sync(lna_cuda *cuda) {
-    lna_u32 fault = 0, *flag = &cuda->control->fault;
-    if ((cuda->may_have_fault && start_download(cuda, &fault, flag, sizeof fault)) ||
-        lna_cuda_wait(cuda) || (fault && lna_cuda_clear(cuda, flag, sizeof fault)))
-        return cuda->backend.shared->status;
-    cuda->may_have_fault = false;
-    return fault ? lna_report(cuda->backend.shared, LNA_INVALID, "%s", lna_ops[fault - 1].fault)
-                 : LNA_OK;
-}
-
-/* The stream may read the source at any time until it is waited for. Small sources are copied to
- * the staging area, so that they need no wait. */
-static lna_status upload(lna_cuda *cuda, void *to, const void *from, size_t bytes) {
-    if (bytes > LNA_STAGING_BYTES / 4) {
-        lna_status status = start_upload(cuda, to, from, bytes);
-        return status ? status : lna_cuda_wait(cuda);
-    }
-    if (cuda->staged + bytes > LNA_STAGING_BYTES && lna_cuda_wait(cuda))
-        return cuda->backend.shared->status;
-    char *staged = memcpy(cuda->staging + cuda->staged, from, bytes);
-    cuda->staged += (bytes + 63) / 64 * 64;
-    return start_upload(cuda, to, staged, bytes);
-}
-
-lna_status lna_cuda_copy(lna_cuda *cuda, lna_direction direction, void *to, const void *from,
-                         size_t bytes) {
-    if (direction == LNA_UPLOAD)
-        return upload(cuda, to, from, bytes);
-    lna_status status = start_download(cuda, to, from, bytes);
-    return status ? status : lna_cuda_sync(cuda);
 }

@@ -5,9 +5,13 @@
 
 /* ---- Calls into the back end, each with the primary context pushed over the host's own ---- */
 
-static lna_status enter(lna_backend *self) {
-    lna_cuda *cuda = (lna_cuda *)self;
+static lna_status push(lna_cuda *cuda) {
     return lna_check(cuda, lna_driver.cuCtxPushCurrent(cuda->context), "use the GPU");
+}
+
+static lna_status enter(lna_backend *self) {
+    ((lna_cuda *)self)->window_bytes = 0;
+    return push((lna_cuda *)self);
 }
 
 static lna_status leave(lna_backend *self, lna_status status) {
@@ -34,6 +38,11 @@ static void release(lna_backend *self, void *data, size_t bytes) {
 static lna_status copy(lna_backend *self, lna_direction direction, void *to, const void *from,
                        size_t bytes) {
     return ON_DEVICE(lna_cuda_copy((lna_cuda *)self, direction, to, from, bytes));
+}
+
+static lna_status access_element(lna_backend *self, const lna_access *access) {
+    lna_cuda *cuda = (lna_cuda *)self;
+    return push(cuda) ? self->shared->status : leave(self, lna_cuda_access(cuda, access));
 }
 
 static lna_status synchronise(lna_backend *self) {
@@ -174,9 +183,8 @@ static void close_gpu(lna_backend *self) {
             lna_cusparse.cusparseDestroy(cuda->cusparse);
         if (cuda->cublas)
             lna_cublas.cublasDestroy(cuda->cublas);
-        if (cuda->staging)
-            lna_driver.cuMemFreeHost(cuda->staging);
         lna_cuda_drop_ffts(cuda, 0);
+        lna_cuda_stop_staging(cuda);
         lna_cuda_unload_kernels(cuda);
         if (!self->has_host_stream)
             lna_driver.cuStreamDestroy(cuda->stream);
@@ -189,15 +197,15 @@ static void close_gpu(lna_backend *self) {
 
 static lna_status equip(lna_cuda *cuda) {
     cuda->target = lna_choose_target(capability(cuda->handle));
+    cuda->multiprocessors = attribute(cuda->handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     cuda->resident_blocks =
-        (int64_t)attribute(cuda->handle, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
+        (int64_t)cuda->multiprocessors *
         (attribute(cuda->handle, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / LNA_THREADS);
     size_t capacity, control_bytes = sizeof(lna_control) + cuda->resident_blocks * sizeof(lna_u32);
     if (lna_check(cuda, lna_driver.cuDeviceTotalMem(&capacity, cuda->handle), "size the GPU") ||
         lna_check(cuda, lna_driver.cuStreamCreate(&cuda->stream, CU_STREAM_NON_BLOCKING),
                   "make a stream") ||
-        lna_check(cuda, lna_driver.cuMemHostAlloc((void **)&cuda->staging, LNA_STAGING_BYTES, 0),
-                  "pin host memory") ||
+        lna_cuda_start_staging(cuda) ||
         lna_cuda_allocate(cuda, control_bytes, (void **)&cuda->control))
         return cuda->backend.shared->status;
     cuda->backend.capacity = (int64_t)capacity;
@@ -220,6 +228,7 @@ static lna_status open_gpu(lna_shared *shared, int gpu, lna_backend **backend) {
                           .allocate = allocate,
                           .release = release,
                           .copy = copy,
+                          .access = access_element,
                           .sync = synchronise,
                           .wait = wait_for_stream,
                           .use_stream = use_stream,

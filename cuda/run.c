@@ -24,14 +24,14 @@ static char *append(char *end, const void *data, size_t bytes) {
     return (char *)memcpy(end, data, bytes) + bytes;
 }
 
-static lna_status find_kernel(lna_cuda *cuda, const lna_blueprint *blueprint, CUfunction *kernel) {
+static const lna_kernel *find_kernel(lna_cuda *cuda, const lna_blueprint *blueprint) {
     const lna_program *program = blueprint->program;
     char key[sizeof(lna_variant) + offsetof(lna_program, dims)];
     char *end = append(key, &blueprint->variant, sizeof(lna_variant));
     end = append(end, program, offsetof(lna_program, instructions));
     end = append(end, program->instructions, program->instruction_count * sizeof(lna_instruction));
     end = append(end, program->outputs, program->output_count * sizeof(lna_output));
-    return lna_cuda_kernel(cuda, key, end - key, lna_write_kernel, blueprint, kernel);
+    return lna_cuda_kernel(cuda, key, end - key, lna_write_kernel, blueprint);
 }
 
 /* The least power of two that is `n` or more, as its exponent. */
@@ -44,7 +44,10 @@ static void plan_space(plan *p) {
     const lna_variant *variant = &p->blueprint.variant;
     p->launch.kept = p->launch.reduced = 1;
     for (int axis = 0; axis < program->rank; axis++) {
-        int64_t items = lna_divide_up(program->dims[axis], axis ? 1 : variant->lanes);
+        int span = axis && axis != variant->across ? 1
+                   : variant->side                 ? variant->side
+                                                   : variant->lanes;
+        int64_t items = lna_divide_up(program->dims[axis], span);
         int shift = variant->wide ? 0 : ceiling_log2(items);
         uint64_t multiplier = variant->wide ? 0 : (((1ULL << shift) - items) << 32) / items + 1;
         p->axes[axis] = (lna_axis){program->dims[axis], items, (lna_u32)multiplier, shift};
@@ -141,17 +144,19 @@ static lna_status launch(lna_cuda *cuda, CUfunction kernel, const plan *p) {
 
 lna_status lna_cuda_run(lna_cuda *cuda, const lna_program *program) {
     plan p = {.blueprint = {program, lna_choose_variant(program)}, .parts = 1};
+    const lna_kernel *kernel = find_kernel(cuda, &p.blueprint);
+    if (!kernel)
+        return cuda->backend.shared->status;
     plan_space(&p);
-    p.blocks = lna_divide_up(p.launch.kept, LNA_THREADS);
+    p.blocks = lna_divide_up(p.launch.kept, p.blueprint.variant.side ? 1 : LNA_THREADS);
     if (p.blueprint.variant.form == LNA_FORM_REDUCE)
-        plan_reduction(&p, cuda->resident_blocks);
+        plan_reduction(&p, kernel->resident_blocks);
     else if (program->outputs[0].action == LNA_OUTPUT_SCATTER)
         plan_scatter(&p);
-    CUfunction kernel;
-    if (find_kernel(cuda, &p.blueprint, &kernel) || lna_cuda_reserve(cuda, p.scratch_bytes))
+    if (lna_cuda_reserve(cuda, p.scratch_bytes))
         return cuda->backend.shared->status;
     p.launch.fault = &cuda->control->fault;
     p.launch.arrivals = cuda->control->arrivals;
     p.launch.scratch = cuda->scratch;
-    return launch(cuda, kernel, &p);
+    return launch(cuda, kernel->function, &p);
 }

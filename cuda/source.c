@@ -4,8 +4,8 @@
 
 #include "expr/ops.h"
 #include "expr/prelude_order.h"
-#include "kernels/arguments.h"
 #include "expr/statements.h"
+#include "kernels/arguments.h"
 #include "variant.h"
 
 static const char *type_of(const lna_program *program, const lna_output *output) {
@@ -22,6 +22,7 @@ static void write_constants(FILE *out, const lna_program *program, const lna_var
             program->operand_count, program->scalar_count, bytes);
     fprintf(out, "#define INDIRECT %d\n#define LANES %d\n#define PACKED %d\n",
             bytes > LNA_PARAMETER_BYTES, variant->lanes, variant->packed);
+    fprintf(out, "#define SIDE %d\n#define ACROSS %d\n", variant->side, variant->across);
 }
 
 /* ---- Folds: the running state of reducing outputs, as the members of lna_folds ---- */
@@ -119,13 +120,30 @@ static void write_folds(FILE *out, const lna_program *program) {
                     write_result);
 }
 
+static void write_squares(FILE *out, const lna_program *program, const lna_variant *variant) {
+    fputs("#include \"square.cuh\"\n", out);
+    for (int i = 0; i < program->instruction_count; i++)
+        if (lna_is_marked(variant, i))
+            fprintf(out, "__shared__ lna_square<lna_%s> square%d;\n",
+                    lna_dtypes[program->instructions[i].dtype].name, i);
+    fputs("LNA_INLINE void lna_fill_squares(const lna_arguments &a, const lna_run &corner) {\n",
+          out);
+    for (int i = 0; i < program->instruction_count; i++)
+        if (lna_is_marked(variant, i))
+            fprintf(out, "    lna_fill(square%d, a, a.operands[%d], corner);\n", i,
+                    program->instructions[i].slot);
+    fputs("}\n", out);
+}
+
 /* ---- lna_visit: the work on one run of lanes ---- */
 
-/* `repeats` is NULL where each lane loads for itself. */
-static void write_loads(FILE *out, const lna_program *program, const uint8_t *repeats) {
+static void write_loads(FILE *out, const lna_program *program, const lna_variant *variant,
+                        bool packed) {
     for (int i = 0; i < program->instruction_count; i++) {
-        const char *way = !repeats ? "lanes" : repeats[i / 8] >> i % 8 & 1 ? "repeated" : "vector";
-        if (program->instructions[i].code == LNA_CODE_LOAD)
+        const char *way = !packed ? "lanes" : lna_is_marked(variant, i) ? "repeated" : "vector";
+        if (variant->form == LNA_FORM_TILE && lna_is_marked(variant, i))
+            fprintf(out, "        lna_load_turned(in%d, square%d, run);\n", i, i);
+        else if (program->instructions[i].code == LNA_CODE_LOAD)
             fprintf(out, "        lna_load_%s(in%d, a.operands[%d], run);\n", way, i,
                     program->instructions[i].slot);
     }
@@ -143,11 +161,11 @@ static void write_preamble(FILE *out, const lna_program *program, const lna_vari
                     type_of(program, &program->outputs[i]), i);
     if (variant->packed) {
         fputs("    if (lna_has(run, LANES - 1)) {\n", out);
-        write_loads(out, program, variant->repeats);
+        write_loads(out, program, variant, true);
         fputs("    } else\n", out);
     }
     fputs("    {\n", out);
-    write_loads(out, program, NULL);
+    write_loads(out, program, variant, false);
     fputs("    }\n", out);
 }
 
@@ -198,6 +216,12 @@ void lna_write_kernel(FILE *out, const void *blueprint) {
         fputs("#include \"folds.cuh\"\n", out);
         write_folds(out, program);
     }
+    if (variant->form == LNA_FORM_TILE)
+        write_squares(out, program, variant);
     write_visit(out, program, variant);
-    fprintf(out, "#include \"%s.cuh\"\n", variant->form == LNA_FORM_REDUCE ? "reduce" : "map");
+    static const char *const kernels[] = {[LNA_FORM_MAP] = "map",
+                                          [LNA_FORM_TILE] = "tile",
+                                          [LNA_FORM_REDUCE] = "reduce",
+                                          [LNA_FORM_SCATTER] = "map"};
+    fprintf(out, "#include \"%s.cuh\"\n", kernels[variant->form]);
 }

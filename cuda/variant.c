@@ -5,8 +5,8 @@
 
 #include "expr/ops.h"
 #include "expr/prelude_order.h"
-#include "kernels/arguments.h"
 #include "expr/statements.h"
+#include "kernels/arguments.h"
 
 enum {
     VECTOR_BYTES = 16,
@@ -15,7 +15,11 @@ enum {
     /* Lanes multiply the code and the registers of a thread, so these bound them. */
     COST_BUDGET = 256,
     BYTE_BUDGET = 192,
-    RANDOM_COST = 60
+    RANDOM_COST = 60,
+    SMALL_SIDE = 32,
+    /* Bytes at a point of a tile's squares, which must leave shared memory for other blocks. */
+    TURNED_BYTES = 32,
+    LARGE_TURNED_BYTES = 4
 };
 
 int lna_fold_count(const lna_program *program) {
@@ -32,7 +36,8 @@ size_t lna_argument_bytes(const lna_program *program) {
 }
 
 static bool needs_wide_index(const lna_program *program) {
-    const int64_t limit = INT32_MAX - VECTOR_BYTES; /* the last lanes may lie past the end */
+    const int64_t limit =
+        INT32_MAX - 2 * SMALL_SIDE; /* the last lanes or tile may lie past the end */
     int64_t points = 1;
     for (int axis = 0; axis < program->rank; axis++)
         points *= program->dims[axis];
@@ -89,7 +94,7 @@ static bool pack(const lna_program *program, lna_variant *variant) {
         if (load->code != LNA_CODE_LOAD)
             continue;
         if (program->operands[load->slot].strides[0] == 0)
-            packed.repeats[i / 8] |= 1 << i % 8;
+            packed.marks[i / 8] |= 1 << i % 8;
         else if (!is_packable(program, load->slot, load->dtype, packed.lanes))
             return false;
     }
@@ -103,13 +108,42 @@ static bool pack(const lna_program *program, lna_variant *variant) {
     return true;
 }
 
+/* The dimension in which a load's neighbours lie, if that is long enough and not the first. */
+static int fast_axis(const lna_program *program, const lna_instruction *load) {
+    if (load->code != LNA_CODE_LOAD)
+        return 0;
+    const int64_t *strides = program->operands[load->slot].strides;
+    for (int axis = 1; axis < program->rank && llabs(strides[0]) >= SMALL_SIDE; axis++)
+        if (llabs(strides[axis]) == 1 && program->dims[axis] >= SMALL_SIDE)
+            return axis;
+    return 0;
+}
+
+/* Makes tiles, if any load is transposed. Of several kinds, it turns those like the first. */
+static bool tile(const lna_program *program, lna_variant *variant) {
+    int bytes = 0;
+    for (int i = 0; i < program->instruction_count && program->dims[0] >= SMALL_SIDE; i++) {
+        int axis = fast_axis(program, &program->instructions[i]);
+        int size = lna_dtypes[program->instructions[i].dtype].size;
+        if (!axis || (bytes && axis != variant->across) || bytes + size > TURNED_BYTES)
+            continue;
+        variant->form = LNA_FORM_TILE;
+        variant->across = (uint8_t)axis;
+        variant->marks[i / 8] |= 1 << i % 8;
+        bytes += size;
+        variant->side = bytes <= LARGE_TURNED_BYTES ? 2 * SMALL_SIDE : SMALL_SIDE;
+    }
+    return bytes > 0;
+}
+
 lna_variant lna_choose_variant(const lna_program *program) {
     lna_variant variant = {.form = LNA_FORM_SCATTER, .wide = needs_wide_index(program), .lanes = 1};
     if (program->outputs[0].action >= LNA_OUTPUT_SCATTER)
         return variant;
     variant.form = lna_fold_count(program) ? LNA_FORM_REDUCE : LNA_FORM_MAP;
     variant.lanes = most_lanes(program);
-    if (variant.lanes == 1 || pack(program, &variant))
+    bool tiled = variant.form == LNA_FORM_MAP && tile(program, &variant);
+    if (!tiled && (variant.lanes == 1 || pack(program, &variant)))
         return variant;
     if (program->rank > 1 && program->dims[0] < SHORT_EXTENT)
         variant.lanes = 1;

@@ -6,7 +6,7 @@
 
 #include "expr/program.h"
 
-typedef enum { LNA_FORM_MAP, LNA_FORM_REDUCE, LNA_FORM_SCATTER } lna_form;
+typedef enum { LNA_FORM_MAP, LNA_FORM_TILE, LNA_FORM_REDUCE, LNA_FORM_SCATTER } lna_form;
 
 /* All bytes, so that variants compare bytewise. */
 typedef struct {
@@ -17,8 +17,15 @@ typedef struct {
      */
     uint8_t lanes;
     bool packed;
-    uint8_t repeats[LNA_MAX_INSTRUCTIONS / 8]; /* a bit for each LOAD alike in all packed lanes */
+    /* A tile is a square of the first dimension and `across`, along which its lanes lie instead. */
+    uint8_t side, across;
+    /* A bit for each LOAD that is alike in all packed lanes, or that a tile turns round. */
+    uint8_t marks[LNA_MAX_INSTRUCTIONS / 8];
 } lna_variant;
+
+static inline bool lna_is_marked(const lna_variant *variant, int instruction) {
+    return variant->marks[instruction / 8] >> instruction % 8 & 1;
+}
 
 lna_variant lna_choose_variant(const lna_program *program);
 

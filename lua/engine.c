@@ -40,7 +40,7 @@ static int set_default_dtype(lnl_call *call) {
 /* Gives the settings that then hold. */
 static int config(lnl_call *call) {
     lna_config settings = lna_get_config(call->ctx);
-    lnl_check_options(call, 1, LNL_NAMES("threads", "jit", "fuse"));
+    lnl_check_options(call, 1, LNL_NAMES("threads", "jit", "fuse", "tf32"));
     int64_t threads = lnl_integer_or(call, lnl_option(call, 1, "threads"), settings.threads);
     settings.threads = threads < 0 ? 0 : threads > INT_MAX ? INT_MAX : (int)threads;
     bool jit = lnl_boolean_or(call, lnl_option(call, 1, "jit"), settings.jit);
@@ -48,12 +48,14 @@ static int config(lnl_call *call) {
         lnl_check_outside(call); /* it starts a compiler */
     settings.jit = jit;
     settings.fuse = lnl_boolean_or(call, lnl_option(call, 1, "fuse"), settings.fuse);
+    settings.tf32 = lnl_boolean_or(call, lnl_option(call, 1, "tf32"), settings.tf32);
     if (lna_set_config(call->ctx, settings))
         return LNL_FAILED;
-    lua_createtable(call->L, 0, 3);
+    lua_createtable(call->L, 0, 4);
     set_integer(call->L, "threads", settings.threads);
     set_boolean(call->L, "jit", settings.jit);
     set_boolean(call->L, "fuse", settings.fuse);
+    set_boolean(call->L, "tf32", settings.tf32);
     return 1;
 }
 

@@ -28,6 +28,14 @@ lna_status lna_report(lna_shared *shared, lna_status status, const char *format,
 
 typedef enum { LNA_UPLOAD, LNA_DOWNLOAD } lna_direction;
 
+/* A copy of one element, in a buffer that nothing but the back end writes to. */
+typedef struct {
+    lna_direction direction;
+    void *host;
+    char *buffer;
+    size_t buffer_bytes, offset, bytes;
+} lna_access;
+
 /* A batch of column-major matrices, as BLAS takes them. */
 typedef struct {
     void *data;
@@ -39,7 +47,7 @@ typedef struct {
 /* c = a b, where a is m x k and b is k x n once transposed. c is dense, and not transposed.
  * m, n, k, `batches` and the leading dimensions all fit in 32 bits. */
 typedef struct {
-    lna_dtype dtype; /* f32, f64, c32 or c64 */
+    lna_dtype dtype; /* f32, f64, c32 or c64; on a GPU also f16, summed in f32 */
     int64_t m, n, k, batches;
     lna_matrices a, b, c;
 } lna_gemm;
@@ -64,6 +72,8 @@ struct lna_backend {
     /* Between host and device memory. The host's side may be reused as soon as it returns. */
     lna_status (*copy)(lna_backend *self, lna_direction direction, void *to, const void *from,
                        size_t bytes);
+    /* GPUs only. It may remember what lies nearby, and counts the `copies` that reads take. */
+    lna_status (*access)(lna_backend *self, const lna_access *access);
     lna_status (*sync)(lna_backend *self);
     /* For a GPU alone. `wait` is a `sync` that leaves a fault for later. */
     lna_status (*wait)(lna_backend *self);

@@ -52,6 +52,7 @@ typedef struct {
     int threads; /* CPU threads, 1 to 1024; at first the cores that the process may use */
     bool fuse;   /* false computes every op at its call, with the same results */
     bool jit;    /* permits compiling CPU kernels; the tile engine needs none */
+    bool tf32;   /* permits a GPU to round the factors of f32 and c32 products to 11 bits */
 } lna_config;
 lna_config lna_get_config(const lna_context *ctx);
 lna_status lna_set_config(lna_context *ctx, lna_config config);

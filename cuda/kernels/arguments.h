@@ -16,7 +16,7 @@ enum {
 /* Scatters and `find` go over their input once before they write. */
 enum { LNA_PASS_WRITE, LNA_PASS_PREPARE };
 
-/* An item is a run of lanes in the first dimension, and a point in the others. */
+/* An item is a run of lanes in the first dimension, and a point in the others; or it is a tile. */
 typedef struct {
     lna_s64 extent, items;
     lna_u32 multiplier, shift; /* divide a number below 2^31 by `items` */

@@ -32,7 +32,7 @@ static_assert(sizeof(lna_arguments) == ARGUMENT_BYTES);
  * computes on valid data, and is dropped afterwards. */
 struct lna_run {
     lna_index at[RANK];     /* of the first lane */
-    lna_index ahead[LANES]; /* of that, in the first dimension */
+    lna_index ahead[LANES]; /* of that, in dimension ACROSS, which is the first but in a tile */
 };
 
 LNA_INLINE bool lna_has(const lna_run &run, int lane) {
@@ -46,9 +46,9 @@ LNA_INLINE lna_count lna_divide(lna_count n, const lna_axis &axis) {
     return (__umulhi((lna_u32)n, axis.multiplier) + n) >> axis.shift;
 }
 
-/* Moves `run` to an item of the dimensions whose bits are in AXES, the first counting fastest. */
+/* Splits an item's number among the dimensions whose bits are in AXES, the first the fastest. */
 template <lna_u32 AXES>
-LNA_INLINE void lna_move(const lna_arguments &a, lna_run &run, lna_count item) {
+LNA_INLINE void lna_locate(const lna_arguments &a, lna_run &run, lna_count item) {
     constexpr lna_u64 PRESENT = AXES & ((1ULL << RANK) - 1);
 #pragma unroll
     for (int axis = 0; axis < RANK; axis++) {
@@ -58,6 +58,12 @@ LNA_INLINE void lna_move(const lna_arguments &a, lna_run &run, lna_count item) {
             item = rest;
         }
     }
+}
+
+/* Moves `run`, with its lanes, to such an item. */
+template <lna_u32 AXES>
+LNA_INLINE void lna_move(const lna_arguments &a, lna_run &run, lna_count item) {
+    lna_locate<AXES>(a, run, item);
     if (AXES & 1) {
         lna_index step = PACKED ? 1 : (lna_index)a.axes[0].items;
         run.at[0] *= PACKED ? LANES : 1;
@@ -84,7 +90,7 @@ LNA_INLINE lna_index lna_position(const lna_operand &operand, const lna_run &run
 #pragma unroll
     for (int axis = 0; axis < RANK; axis++)
         position += run.at[axis] * (lna_index)operand.strides[axis];
-    return position + run.ahead[lane] * (lna_index)operand.strides[0];
+    return position + run.ahead[lane] * (lna_index)operand.strides[ACROSS];
 }
 
 template <class T>

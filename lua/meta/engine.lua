@@ -8,6 +8,7 @@ local Array = {}
 ---@field threads? integer
 ---@field jit? boolean
 ---@field fuse? boolean
+---@field tf32? boolean
 
 ---The names of the usable devices.
 ---@return string[]

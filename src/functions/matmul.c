@@ -127,9 +127,10 @@ static lna_array *multiply(lna_context *ctx, const lna_array *a, const lna_array
         return lna_zeros(ctx, shape.rank, shape.dims, options);
     if (!lna_is_floating(dtype))
         return integer_product(ctx, a, b, &shape, options);
-    options.dtype = lna_working(dtype);
+    if (options.device == LNA_CPU)
+        options.dtype = lna_working(dtype);
     lna_array *c = blas_product(ctx, a, b, &shape, options);
-    return dtype == LNA_F16 ? lna_copy(ctx, c, (lna_options){.dtype = dtype}) : c;
+    return dtype != options.dtype ? lna_copy(ctx, c, (lna_options){.dtype = dtype}) : c;
 }
 
 lna_array *lna_matmul(lna_context *ctx, const lna_array *a, const lna_array *b) {

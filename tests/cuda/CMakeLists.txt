@@ -12,10 +12,21 @@ function(add_inner_test_program name)
   target_link_libraries(cuda_${name}_test PRIVATE cuda_programs lunarray_cuda_parts lunarray_tables m)
 endfunction()
 
+add_inner_test_program(disk)
+add_test(NAME cuda_disk COMMAND cuda_disk_test)
+
+# The sanitizers have nothing to find in NVRTC, and see the generator at work under the stand-in.
+if(NOT LUNARRAY_SANITIZE)
+  set(architectures 75 90)
+endif()
 add_inner_test_program(compile)
-foreach(architecture 75 90)
+foreach(architecture ${architectures})
   add_test(NAME cuda_compile_sm_${architecture} COMMAND cuda_compile_test ${architecture})
 endforeach()
+
+add_executable(cuda_compare_test compare_test.c compare.c)
+target_link_libraries(cuda_compare_test PRIVATE lunarray m)
+add_dependencies(cuda_compare_test lunarray_cuda)
 
 find_program(STAND_IN_COMPILER NAMES g++)
 if(NOT STAND_IN_COMPILER)
@@ -25,20 +36,45 @@ if(NOT STAND_IN_COMPILER)
   return()
 endif()
 set(stand_in_folder ${PROJECT_BINARY_DIR}/stand_in)
+set(record ${stand_in_folder}/record)
 add_subdirectory(stand_in)
 
+# These tests record their kernels' sources afresh, for the real NVRTC to compile after them.
+add_test(NAME cuda_forget_kernels COMMAND sh -c "rm -rf \"$0\" && mkdir \"$0\"" ${record})
+set_tests_properties(cuda_forget_kernels PROPERTIES FIXTURES_SETUP empty_record)
+
+# add_stand_in_test(NAME COMMAND...)
 function(add_stand_in_test name)
-  add_test(NAME cuda_stand_in_${name} COMMAND ${ARGN})
-  set_tests_properties(cuda_stand_in_${name} PROPERTIES
-                       ENVIRONMENT LD_LIBRARY_PATH=${stand_in_folder})
+  add_test(NAME cuda_stand_in_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND ${ARGN})
+  set(variables LUNARRAY_BUILD=${PROJECT_BINARY_DIR} LD_LIBRARY_PATH=${stand_in_folder} LUNARRAY_DEVICE=cuda
+      STAND_IN_RECORD=${record} XDG_CACHE_HOME=${record})
+  set_tests_properties(cuda_stand_in_${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${variables}"
+                       FIXTURES_REQUIRED empty_record FIXTURES_SETUP record)
 endfunction()
 
 add_inner_test_program(backend)
 add_stand_in_test(backend cuda_backend_test)
-
-add_executable(cuda_compare_test compare_test.c compare.c)
-target_link_libraries(cuda_compare_test PRIVATE lunarray m)
-add_dependencies(cuda_compare_test lunarray_cuda)
 foreach(group ops layouts reductions indexing library)
   add_stand_in_test(${group} cuda_compare_test ${group})
+endforeach()
+if(LUNARRAY_SANITIZE)
+  return()
+endif()
+
+# A GPU of one block makes every thread loop, three divide nothing evenly, and 1056 are an H100's.
+foreach(blocks 1 3 1056)
+  add_stand_in_test(grid_of_${blocks} ${CMAKE_COMMAND} -E env STAND_IN_BLOCKS=${blocks}
+                    $<TARGET_FILE:cuda_compare_test> layouts reductions indexing library)
+endforeach()
+
+foreach(spec ${specs} ${CMAKE_CURRENT_SOURCE_DIR}/device_spec.lua)
+  get_filename_component(name ${spec} NAME_WE)
+  add_stand_in_test(${name} ${interpreter} ${BUSTED_SCRIPT} ${spec})
+endforeach()
+
+add_inner_test_program(suite_compile)
+foreach(architecture ${architectures})
+  set(name cuda_suite_kernels_sm_${architecture})
+  add_test(NAME ${name} COMMAND cuda_suite_compile_test ${architecture} ${record})
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED record)
 endforeach()

@@ -28,14 +28,6 @@ static void run_and_read(const lna_program *program) {
     OK(gpu->copy(gpu, LNA_DOWNLOAD, host, out, sizeof host));
 }
 
-static void expect_no_gpu(const char *variable, const char *value, const char *cause) {
-    int gpus = -1;
-    setenv(variable, value, 1);
-    CHECK(lna_cuda_module.count(&shared, &gpus) == LNA_DEVICE_ERROR && gpus == 0);
-    CHECK(strstr(shared.message, cause));
-    unsetenv(variable);
-}
-
 static void test_memory(void) {
     void *data = NULL;
     CHECK(gpu->allocate(gpu, gpu->capacity + 1, &data) == LNA_NO_MEMORY && !data);
@@ -158,8 +150,6 @@ static void test_faults(lna_action action) {
 }
 
 int main(void) {
-    expect_no_gpu("STAND_IN_VERSION", "11080", "driver is too old: it supports CUDA 11.8");
-    expect_no_gpu("STAND_IN_GPUS", "0", "finds no GPU");
     OK(lna_cuda_module.open(&shared, 0, &gpu));
     OK(gpu->allocate(gpu, sizeof host, (void **)&in));
     OK(gpu->allocate(gpu, sizeof host, (void **)&out));

@@ -1,4 +1,5 @@
-/* "cuda" gives what "cpu" gives, through the public API. The argument names a group of cases. */
+/* "cuda" gives what "cpu" gives, through the public API. The arguments name groups of cases,
+ * and with none the groups are listed. */
 #include <math.h>
 #include <string.h>
 
@@ -103,6 +104,21 @@ static void views(int dtype) {
     keep(b, "filled in part");
 }
 
+/* Tiles of both sizes, with ragged edges, and more transposed loads than a tile can turn. */
+static void transposes(int dtype) {
+    lna_array *a = values(dtype, DIMS(70, 129, 2)), *b = values(dtype, DIMS(129, 70, 2));
+    lna_array *turned = lna_transpose(ctx, b, false), *sum = a;
+    keep_alone(convert(turned, dtype), "a copy");
+    keep_alone(binary(LNA_SUB, a, lna_flip(ctx, turned, 2)), "flipped");
+    for (int i = 0; i < 5; i++)
+        sum = binary(LNA_SUB, sum, lna_transpose(ctx, values(dtype, DIMS(129, 70)), false));
+    keep_alone(sum, "many");
+    OK(lna_assign(ctx, a, lna_of(turned)));
+    keep(a, "written");
+    keep_alone(lna_copy(ctx, values(dtype, DIMS(33, 3, 65)), (lna_options){.order = LNA_ORDER_C}),
+               "across the last dimension");
+}
+
 static void lengths(int length) {
     keep(binary(LNA_MUL, values(LNA_F32, DIMS(length)), values(LNA_F32, DIMS(length))), "%d",
          length);
@@ -122,8 +138,10 @@ static void many_operands(int count) {
 static void layouts(void) {
     const lna_dtype dtypes[] = {LNA_U8, LNA_F16, LNA_F32, LNA_C32, LNA_C64};
     const int counts[] = {1, 3, 4, 5, 1023, 1025, 300001};
-    for (int i = 0; i < COUNT(dtypes); i++)
+    for (int i = 0; i < COUNT(dtypes); i++) {
         compare(views, dtypes[i], 0);
+        compare(transposes, dtypes[i], 0);
+    }
     for (int i = 0; i < COUNT(counts); i++)
         compare(lengths, counts[i], 0);
     compare(many_operands, 60, 0);
@@ -320,11 +338,17 @@ int main(int argc, char **argv) {
                   {"reductions", reductions},
                   {"indexing", indexing},
                   {"library", library}};
+    if (argc < 2) {
+        for (int i = 0; i < COUNT(groups); i++)
+            puts(groups[i].name);
+        return 0;
+    }
     ctx = lna_open();
-    CHECK(argc == 2 && ctx);
-    for (int i = 0; i < COUNT(groups); i++)
-        if (!strcmp(argv[1], groups[i].name))
-            groups[i].run();
+    CHECK(ctx);
+    for (char **name = argv + 1; *name; name++)
+        for (int i = 0; i < COUNT(groups); i++)
+            if (!strcmp(*name, groups[i].name))
+                groups[i].run();
     CHECK(lna_get_stats(ctx).compiles > 0);
     printf("%d kernels\n", (int)lna_get_stats(ctx).compiles);
     lna_close(ctx);

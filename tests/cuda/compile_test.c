@@ -16,12 +16,13 @@ static const int64_t stepped[] = {2, 128, 384};
 
 /* The caller frees the image. */
 static char *image_of(lna_target wanted, lna_writer *write, const void *subject) {
-    char *image;
-    if (lna_compile(&shared, wanted, write, subject, &image)) {
-        write(stderr, subject);
-        FAIL("%s", shared.message);
-    }
-    return image;
+    lna_image image;
+    char *source = lna_write_text(write, subject);
+    CHECK(source);
+    if (lna_compile(&shared, wanted, source, &image, NULL))
+        FAIL("%s%s", source, shared.message);
+    free(source);
+    return image.data;
 }
 
 static void compile(lna_writer *write, const void *subject) {

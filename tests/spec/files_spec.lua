@@ -263,7 +263,7 @@ describe("a save", function()
   it("that fails or is killed leaves the old file whole", function()
     for _, name in ipairs({"a.npy", "a.csv"}) do
       local path = write(name, "old")
-      local command = ("ulimit -c 0; ulimit -f 8; %s -e \"la.save('%s', la.randu(1e5))\"")
+      local command = ("ulimit -c 0; ulimit -f 8; %s --device cpu -e \"la.save('%s', la.randu(1e5))\"")
         :format(support.quote(support.program), path)
       assert.matches(name .. ": File too large", (shell("trap '' XFSZ; " .. command)), 1, true)
       assert.equal(name .. "\n", (shell("ls -A " .. folder)))

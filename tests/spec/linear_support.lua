@@ -6,10 +6,6 @@ local linear = {}
 
 linear.dtypes = {"f32", "f64", "c32", "c64"}
 
--- The stand-in for the GPU's driver has no cuSOLVER.
-linear.has_solver = la.device() == "cpu"
-  or not (os.getenv("LD_LIBRARY_PATH") or ""):find("stand_in")
-
 function linear.f64(values)
   return la.array(values, "f64")
 end

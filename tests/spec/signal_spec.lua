@@ -4,7 +4,7 @@ local holds, near, fails = support.holds, support.near, support.fails
 
 local has_fft = not tostring(select(2, pcall(la.fft, la.ones(2)))):find("need the module")
 local with_fft = has_fft and it or pending
-local on_cpu = la.device() == "cpu" and it or pending
+local on_cpu = support.needing("the CPU")
 local with_cpu_fft = has_fft and on_cpu or pending
 local methods = has_fft and {"direct", "fft", "auto"} or {"direct", "auto"}
 

@@ -1,10 +1,31 @@
 -- What the specs share.
 local assert = require "luassert"
+local busted = require "busted"
 local la = require "lunarray"
 
 local support = {}
 
 support.program = (os.getenv("LUNARRAY_BUILD") or "build") .. "/lunarray"
+
+support.on_stand_in = la.device() ~= "cpu"
+  and (os.getenv("LD_LIBRARY_PATH") or ""):find("stand_in") ~= nil
+
+-- What some specs need. Huge arrays and long loops take too long under the stand-in for the GPU's
+-- driver, or where LUNARRAY_SMALL is set.
+support.has = {
+  ["a GPU"] = la.device() ~= "cpu",
+  ["the CPU"] = la.device() == "cpu",
+  cuSOLVER = not support.on_stand_in,
+  speed = not support.on_stand_in and not os.getenv("LUNARRAY_SMALL"),
+}
+
+-- Gives busted's `it`, or else a function that reports the spec as pending, with the reason.
+function support.needing(need)
+  assert.is_boolean(support.has[need])
+  return support.has[need] and busted.it or function(name)
+    busted.pending(("%s (needs %s)"):format(name, need))
+  end
+end
 
 support.integer_dtypes = {"s8", "u8", "s16", "u16", "s32", "u32", "s64", "u64"}
 support.dtypes = {"b8", "f16", "f32", "f64", "c32", "c64", table.unpack(support.integer_dtypes)}

@@ -35,6 +35,17 @@ static matrices checked(const void *data, cudaDataType type, cublasOperation_t o
     return made;
 }
 
+static double to_tf32(double value) {
+    int exponent;
+    double fraction = frexp(value, &exponent);
+    return ldexp(round(ldexp(fraction, 11)), exponent - 11);
+}
+
+static double complex factor(const void *at, cudaDataType type, bool rounds) {
+    double complex value = get(at, type);
+    return rounds ? to_tf32(creal(value)) + I * to_tf32(cimag(value)) : value;
+}
+
 cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation_t transa,
                                           cublasOperation_t transb, int m, int n, int k,
                                           const void *alpha, const void *A, cudaDataType Atype,
@@ -43,12 +54,15 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
                                           const void *beta, void *C, cudaDataType Ctype, int ldc,
                                           long long strideC, int batchCount,
                                           cublasComputeType_t computeType, cublasGemmAlgo_t algo) {
-    bool single = Ctype == CUDA_R_32F || Ctype == CUDA_C_32F;
-    stand_in_require(computeType == (single ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F) &&
-                         Atype == Ctype && Btype == Ctype && algo == CUBLAS_GEMM_DEFAULT,
-                     "a product has one type, at full precision");
+    bool single = Ctype == CUDA_R_32F || Ctype == CUDA_C_32F, half = Ctype == CUDA_R_16F;
+    bool rounds = single && computeType == CUBLAS_COMPUTE_32F_FAST_TF32;
+    cudaDataType scale = half ? CUDA_R_32F : Ctype;
+    stand_in_require(
+        (rounds || computeType == (single || half ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_64F)) &&
+            Atype == Ctype && Btype == Ctype && algo == CUBLAS_GEMM_DEFAULT,
+        "a product has one type, and a precision to suit");
     stand_in_require(m > 0 && n > 0 && k > 0 && batchCount > 0, "a product is not empty");
-    stand_in_require(get(alpha, Ctype) == 1 && get(beta, Ctype) == 0, "a product is not scaled");
+    stand_in_require(get(alpha, scale) == 1 && get(beta, scale) == 0, "a product is not scaled");
     stand_in_enter(handle->stream);
     matrices a = checked(A, Atype, transa, m, k, lda, strideA, batchCount);
     matrices b = checked(B, Btype, transb, k, n, ldb, strideB, batchCount);
@@ -58,8 +72,8 @@ cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t handle, cublasOperation
             for (int row = 0; row < m; row++) {
                 double complex sum = 0;
                 for (int i = 0; i < k; i++)
-                    sum += get(element(&a, row, i, batch), Atype) *
-                           get(element(&b, i, column, batch), Btype);
+                    sum += factor(element(&a, row, i, batch), Atype, rounds) *
+                           factor(element(&b, i, column, batch), Btype, rounds);
                 put(element(&c, row, column, batch), Ctype, sum);
             }
     stand_in_leave();
@@ -78,6 +92,12 @@ cublasStatus_t cublasDestroy(cublasHandle_t handle) {
 
 cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t streamId) {
     handle->stream = streamId;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode) {
+    stand_in_require(handle && mode == CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION,
+                     "no precision is given up unasked");
     return CUBLAS_STATUS_SUCCESS;
 }
 

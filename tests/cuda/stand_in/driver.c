@@ -1,39 +1,37 @@
 /* The stand-in driver's devices, contexts and modules. */
 #include <dlfcn.h>
-#include <stdatomic.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "stand_in.h"
 
 enum { MAX_GPUS = 4, MAX_DEPTH = 8 };
 
-struct CUctx_st {
-    atomic_int references;
-};
-
-static struct CUctx_st primary[MAX_GPUS];
+static struct CUctx_st primary[MAX_GPUS] = {{.gpu = 0}, {.gpu = 1}, {.gpu = 2}, {.gpu = 3}};
+static pthread_mutex_t references_lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool started;
 static _Thread_local CUcontext stack[MAX_DEPTH];
 static _Thread_local int depth;
 
-void stand_in_require_context(void) {
+CUcontext stand_in_context(void) {
     stand_in_require(depth > 0, "a context is current");
+    return stack[depth - 1];
 }
 
-static int setting(const char *name, int otherwise) {
+int stand_in_setting(const char *name, int otherwise) {
     const char *text = getenv(name);
     return text ? (int)strtol(text, NULL, 10) : otherwise;
 }
 
 CUresult cuDriverGetVersion(int *driverVersion) {
-    *driverVersion = setting("STAND_IN_VERSION", CUDA_VERSION);
+    *driverVersion = stand_in_setting("STAND_IN_VERSION", CUDA_VERSION);
     return CUDA_SUCCESS;
 }
 
 CUresult cuInit(unsigned Flags) {
     stand_in_require(Flags == 0, "cuInit has no flags");
     started = true;
-    return setting("STAND_IN_GPUS", 1) ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+    return stand_in_setting("STAND_IN_GPUS", 1) ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 
 CUresult cuGetErrorString(CUresult error, const char **pStr) {
@@ -42,7 +40,7 @@ CUresult cuGetErrorString(CUresult error, const char **pStr) {
 }
 
 CUresult cuDeviceGetCount(int *count) {
-    *count = setting("STAND_IN_GPUS", 1);
+    *count = stand_in_setting("STAND_IN_GPUS", 1);
     stand_in_require(started && *count <= MAX_GPUS, "cuInit comes first, and GPUs are few");
     return CUDA_SUCCESS;
 }
@@ -52,14 +50,21 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
     return CUDA_SUCCESS;
 }
 
-/* Two multiprocessors of four blocks, so that small arrays reach every way of dividing work. */
+CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
+    snprintf(name, len, "Stand-in %d, which is no GPU", dev);
+    return CUDA_SUCCESS;
+}
+
+/* A few multiprocessors of one block, so that small arrays reach every way of dividing work. */
 CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) {
     switch (attrib) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *pi = 9; break;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *pi = 0; break;
     case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED: *pi = 1; break;
-    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *pi = 2; break;
-    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: *pi = 1024; break;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
+        *pi = stand_in_setting("STAND_IN_BLOCKS", 8);
+        break;
+    case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: *pi = 256; break;
     default: return CUDA_ERROR_INVALID_VALUE;
     }
     return dev < MAX_GPUS ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
@@ -72,14 +77,19 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev) {
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
     *pctx = &primary[dev];
+    pthread_mutex_lock(&references_lock);
     primary[dev].references++;
+    pthread_mutex_unlock(&references_lock);
     return CUDA_SUCCESS;
 }
 
 CUresult cuDevicePrimaryCtxRelease(CUdevice dev) {
-    stand_in_require(primary[dev].references-- > 0, "a context is released once");
+    pthread_mutex_lock(&references_lock);
+    int left = --primary[dev].references;
+    stand_in_require(left >= 0, "a context is released once");
     stand_in_require(depth == 0, "every push of a context has its pop");
-    stand_in_require_empty();
+    stand_in_require(left || !primary[dev].used, "memory is freed before its context ends");
+    pthread_mutex_unlock(&references_lock);
     return CUDA_SUCCESS;
 }
 
@@ -90,26 +100,42 @@ CUresult cuCtxPushCurrent(CUcontext ctx) {
 }
 
 CUresult cuCtxPopCurrent(CUcontext *pctx) {
-    stand_in_require_context();
+    stand_in_context();
     *pctx = stack[--depth];
     return CUDA_SUCCESS;
 }
 
 /* The stand-in NVRTC's image is the path of a shared library. */
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
-    stand_in_require_context();
-    *module = dlopen(image, RTLD_NOW | RTLD_LOCAL);
-    if (!*module)
+    void *library = dlopen(image, RTLD_NOW | RTLD_LOCAL);
+    if (!library) {
         fprintf(stderr, "%s\n", dlerror());
-    return *module ? CUDA_SUCCESS : CUDA_ERROR_INVALID_IMAGE;
+        return CUDA_ERROR_INVALID_IMAGE;
+    }
+    CUfunction function = malloc(sizeof *function);
+    stand_in_require(function != NULL, "the host has memory");
+    *function = (struct CUfunc_st){stand_in_context(), library, NULL};
+    *(void **)&function->kernel = dlsym(library, "stand_in_main");
+    *module = (CUmodule)function;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuModuleUnload(CUmodule hmod) {
-    stand_in_require_context();
-    return dlclose(hmod) ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+    CUfunction function = (CUfunction)hmod;
+    stand_in_require(function->context == stand_in_context(), "a module is of the current context");
+    int failed = dlclose(function->library);
+    free(function);
+    return failed ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
 }
 
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) {
-    *hfunc = dlsym(hmod, name) ? dlsym(hmod, "stand_in_main") : NULL;
-    return *hfunc ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+    *hfunc = (CUfunction)hmod;
+    return dlsym((*hfunc)->library, name) ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize,
+                                                     size_t dynamicSMemSize) {
+    stand_in_require(func->context == stand_in_context(), "a kernel is of the current context");
+    *numBlocks = blockSize <= 256 && !dynamicSMemSize;
+    return CUDA_SUCCESS;
 }

@@ -124,7 +124,8 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                      "a launch uses only what is modelled");
     stand_in_enter(hStream);
     start_fibres();
-    memcpy(&kernel, &f, sizeof kernel);
+    stand_in_require(f->context == stand_in_context(), "a kernel is of the current context");
+    kernel = f->kernel;
     backward = !backward;
     current = (stand_in_thread){.block_size = {blockDimX, 1, 1},
                                 .grid_size = {gridDimX, gridDimY, 1},

@@ -119,6 +119,10 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int numOptions, const char *c
         unfused |= !strcmp(options[i], "--fmad=false");
     stand_in_require(unfused, "kernels are compiled without fused multiply-add");
     pthread_mutex_lock(&lock);
+    const char *record = getenv("STAND_IN_RECORD");
+    if (record)
+        write_file(path_of("%s/%016" PRIx64 ".cu", record, hash_of(0, prog->source)).text,
+                   prog->source, "");
     bool ready = !access(prog->library.text, R_OK);
     if (!ready) {
         path source = path_of("%s.cpp", prog->library.text);
@@ -156,6 +160,11 @@ __typeof__(nvrtcGetCUBIN) nvrtcGetProgramLog __attribute__((alias("nvrtcGetCUBIN
 
 const char *nvrtcGetErrorString(nvrtcResult result) {
     return result ? "the host's compiler failed" : "success";
+}
+
+nvrtcResult nvrtcVersion(int *major, int *minor) {
+    *major = *minor = 0;
+    return NVRTC_SUCCESS;
 }
 
 nvrtcResult nvrtcGetNumSupportedArchs(int *numArchs) {

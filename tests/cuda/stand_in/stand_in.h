@@ -3,10 +3,14 @@
  *
  * It is stricter than the driver: misuse ends the process with a message. These variables set it:
  *   STAND_IN_GPUS      how many GPUs there are; 1 by default
- *   STAND_IN_VERSION   the driver's version; that of cuda.h by default */
+ *   STAND_IN_VERSION   the driver's version; that of cuda.h by default
+ *   STAND_IN_BLOCKS    how many blocks fill a GPU; 8 by default
+ *   STAND_IN_FREE_MB   the memory that other processes have left on each GPU; all by default
+ *   STAND_IN_RECORD    a folder that gets the source of every kernel */
 #ifndef STAND_IN_H
 #define STAND_IN_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,9 +39,22 @@ static inline void stand_in_require(bool condition, const char *rule) {
 }
 
 unsigned long long stand_in_to_host(unsigned long long word);
-/* Requires a context to be current on this thread. */
-void stand_in_require_context(void);
-/* Requires all memory to have been freed. */
-void stand_in_require_empty(void);
+int stand_in_setting(const char *name, int otherwise);
+
+struct CUctx_st {
+    int gpu;
+    atomic_int references;
+    size_t used;
+};
+
+/* The context that is current on this thread. There must be one. */
+CUcontext stand_in_context(void);
+
+/* A module has one function, which is described by the same record. */
+struct CUfunc_st {
+    CUcontext context;
+    void *library;
+    stand_in_kernel *kernel;
+};
 
 #endif

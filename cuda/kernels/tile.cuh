@@ -1,0 +1,32 @@
+/* The kernel of a program with loads that run along dimension ACROSS rather than the first. A block
+ * takes a square of those two dimensions, and turns such loads round in shared memory, so that
+ * neighbouring threads take neighbouring elements of every operand. */
+
+LNA_KERNEL(LNA_ARGUMENTS, int pass) {
+    const lna_index height = a.axes[0].extent, width = a.axes[ACROSS].extent;
+    int failed = 0;
+#pragma unroll 1
+    for (lna_count tile = blockIdx.x; tile < (lna_count)a.launch.kept; tile += gridDim.x) {
+        lna_run corner = {};
+        lna_locate<~0U>(a, corner, tile);
+        corner.at[0] *= SIDE;
+        corner.at[ACROSS] *= SIDE;
+        lna_fill_squares(a, corner);
+        __syncthreads();
+        const lna_index row = threadIdx.x % SIDE, columns = width - corner.at[ACROSS];
+#pragma unroll 1
+        for (lna_index column = threadIdx.x / SIDE; column < SIDE; column += LANES * SWEEP) {
+            if (row >= height - corner.at[0] || column >= columns)
+                break;
+            lna_run run = corner;
+            run.at[0] += row;
+            run.at[ACROSS] += column;
+#pragma unroll
+            for (int lane = 1; lane < LANES; lane++)
+                run.ahead[lane] = column + lane * SWEEP < columns ? lane * SWEEP : 0;
+            lna_visit(a, run, pass, &failed);
+        }
+        __syncthreads();
+    }
+    lna_raise(a, failed);
+}

@@ -1,0 +1,138 @@
+-- What needs control of the stand-in: faults of the machine, several GPUs, and the cache on disk.
+local support = require "support"
+local quote, shell = support.quote, support.shell
+
+local folder
+
+before_each(function() folder = shell("mktemp -d"):match("[^\n]*") end)
+after_each(function() shell("rm -rf " .. quote(folder)) end)
+
+-- Runs Lua code after some variable assignments, and gives what it printed.
+local function run(variables, code, program)
+  local output, status = shell(("XDG_CACHE_HOME=%s %s %s -e %s"):format(
+    quote(folder), variables, program or quote(support.program), quote(code)))
+  assert.equal(0, status, output)
+  return output
+end
+
+describe("without a usable GPU", function()
+  local function cause(variables)
+    local output = run("LUNARRAY_DEVICE= " .. variables,
+      "print(la.device(), la.ones(999):sum(), pcall(la.set_device, 'cuda'))")
+    assert.matches("^cpu\t999.0\tfalse\t.*no GPU is available", output)
+    return output
+  end
+  local shadowed = "LD_LIBRARY_PATH=%s:$LD_LIBRARY_PATH"
+
+  it("scripts run on the CPU, and the error names a driver that does not load", function()
+    shell(("touch %s/libcuda.so.1"):format(quote(folder)))
+    assert.matches("the NVIDIA driver is missing", cause(shadowed:format(quote(folder))))
+  end)
+
+  it("or one that is too old", function()
+    assert.matches("driver is too old: it supports CUDA 11.8", cause("STAND_IN_VERSION=11080"))
+    shell(("cp $(cc -print-file-name=libdl.so.2) %s/libcuda.so.1"):format(quote(folder)))
+    assert.matches("driver is too old: it lacks cuInit", cause(shadowed:format(quote(folder))))
+  end)
+
+  it("or that it finds none", function()
+    assert.matches("the NVIDIA driver finds no GPU", cause("STAND_IN_GPUS=0"))
+  end)
+end)
+
+describe("with two GPUs", function()
+  it("each has its arrays, and operands meet on one", function()
+    assert.equal("cpu cuda cuda:1\ncuda\tcuda:1\tcuda:1\t1501500.0\t2002000.0\n",
+      run("STAND_IN_GPUS=2", [[
+        print(table.concat(la.devices(), " "))
+        local a = la.range(1, 1000, 1, "f32"):copy()
+        local b = (2 * a):to("cuda:1")
+        local sum = a + b
+        a:assign(2 * b)
+        print(a:device(), b:device(), sum:device(), sum:sum(), a:sum())]]))
+  end)
+
+  it("each has its libraries, faults and random stream", function()
+    assert.equal("true\ttrue\nfalse\t3.0\ttrue\n", run("STAND_IN_GPUS=2", [[
+      local function work(device)
+        la.set_device(device)
+        la.seed(1)
+        local a = la.randu(20, 20)
+        return a:matmul(a):sort():cumsum()
+      end
+      print(work("cuda:0") == work("cuda:1"), work("cuda:1"):device() == "cuda:1")
+      local bad = la.ones(3)[la.array({9}, "s64")]
+      local good = la.ones(3, {device = "cuda"}):sum()
+      print(pcall(la.sum, bad), good, (pcall(la.sync)))]]))
+  end)
+
+  it("a third is refused", function()
+    assert.matches('the last GPU is "cuda:1"',
+      run("STAND_IN_GPUS=2", "print(pcall(la.set_device, 'cuda:2'))"), 1, true)
+  end)
+end)
+
+describe("when the GPU's memory runs out", function()
+  local prefix = "local bytes = ('x'):rep(1 << 20) "
+    .. "local function megabyte() return la.array(bytes, {#bytes}, 'u8') end "
+
+  it("garbage is collected and the call repeated", function()
+    assert.equal("120\n", run("STAND_IN_FREE_MB=4",
+      prefix .. "for _ = 1, 30 do last = megabyte() end print(last[1])"))
+  end)
+
+  it("buffers that were kept for reuse are given back", function()
+    assert.equal("120\n", run("STAND_IN_FREE_MB=4", prefix .. [[
+      la.scope(function() local _ = {megabyte(), megabyte(), megabyte()} end)
+      print(la.array(bytes:rep(3), {3 * #bytes}, "u8")[-1])]]))
+  end)
+
+  it("the error can be caught, and nothing is lost", function()
+    assert.matches("^3\t[^\n]*out of memory on cuda[^\n]*\n[^\n]*out of memory[^\n]*\n121\n$",
+      run("STAND_IN_FREE_MB=4", prefix .. [[
+        local kept = {}
+        local _, message = pcall(function() for i = 1, 9 do kept[i] = megabyte() end end)
+        print(#kept, message)
+        local pending = kept[1] + 1
+        print(select(2, pcall(la.eval, pending)))
+        kept[3]:free()
+        print(pending:eval()[-1])]]))
+  end)
+end)
+
+describe("the kernel cache on disk", function()
+  local code = "local la = require 'lunarray' %s "
+    .. "print((la.range(1, 1000) * 2):sum(), la.stats().compiles)"
+  local compiled, cached = "1001000\t1\n", "1001000\t0\n"
+  local function in_cache(command)
+    return (shell(("cd %s/lunarray/cuda && %s"):format(quote(folder), command)))
+  end
+
+  it("serves the program's next run, and is private", function()
+    assert.equal(compiled, run("", code:format("")))
+    assert.equal(cached, run("", code:format("")))
+    assert.equal("700\n600\n", in_cache("stat -c %a . *"))
+  end)
+
+  it("is off in a host until it asks", function()
+    local host = ("LUA_CPATH=%s.so lua5.4"):format(quote(support.program:gsub("lunarray$", "?")))
+    assert.equal(compiled, run("", code:format(""), host))
+    assert.equal("", (shell("ls -A " .. quote(folder))))
+    assert.equal(compiled, run("", code:format("la.config{jit = true}"), host))
+    assert.equal(cached, run("", code:format("la.config{jit = true}"), host))
+  end)
+
+  it("is not used where others may write, or where there is no home", function()
+    run("", code:format(""))
+    in_cache("chmod g+w .")
+    assert.equal(compiled, run("", code:format("")))
+    assert.equal(compiled, run("XDG_CACHE_HOME= HOME=/dev/null", code:format("")))
+  end)
+
+  it("replaces a damaged entry", function()
+    run("", code:format(""))
+    in_cache("truncate -s -3 *")
+    assert.equal(compiled, run("", code:format("")))
+    assert.equal(cached, run("", code:format("")))
+  end)
+end)

@@ -1,0 +1,114 @@
+/* The real NVRTC compiles every kernel that the stand-in recorded, many at a time. Nothing runs.
+ * The arguments are the architecture and the folder of sources. */
+#include <glob.h>
+#include <string.h>
+
+#include "check.h"
+#include "device.h"
+
+enum { BATCH = 64, COMMON_STATEMENTS = 48 };
+
+static lna_shared shared;
+
+typedef struct {
+    int count;
+    char **paths, *sources[BATCH];
+} batch;
+
+static char *read_file(const char *path) {
+    char *text = NULL;
+    FILE *in = fopen(path, "r");
+    CHECK(in && getdelim(&text, &(size_t){0}, '\0', in) > 0);
+    fclose(in);
+    return text;
+}
+
+static bool is_prelude(const char *text) {
+    return strstr(text, "#ifndef LNA_PRELUDE") || strstr(text, "#ifndef LNA_C");
+}
+
+static void undefine(FILE *out, const char *text) {
+    for (const char *at = text; (at = strstr(at, "#define "));) {
+        at += strlen("#define ");
+        fprintf(out, "#undef %.*s\n", (int)strcspn(at, " (\n"), at);
+    }
+}
+
+/* Each kernel gets a namespace and a name of its own, and takes its macros with it. */
+static void write_batch(FILE *out, const void *subject) {
+    const batch *kernels = subject;
+    fputs("#include \"common.cuh\"\n#include \"prelude_order.h\"\n", out);
+    for (int i = 0; i < kernels->count; i++) {
+        fprintf(out, "#define lna_main kernel_%d\nnamespace space_%d {\n%s}\n#undef lna_main\n", i,
+                i, kernels->sources[i]);
+        undefine(out, kernels->sources[i]);
+        for (int header = 0; header < lna_header_count; header++)
+            if (strstr(lna_header_names[header], ".cuh") && !is_prelude(lna_header_texts[header]))
+                undefine(out, lna_header_texts[header]);
+    }
+}
+
+static int occurrences(const char *text, const char *word) {
+    int count = 0;
+    for (; (text = strstr(text, word)); text++)
+        count++;
+    return count;
+}
+
+/* Trigonometry keeps a table on the stack for huge angles, and complex functions use it. */
+static bool is_common(const char *source) {
+    static const char *const rare[] = {
+        "F(sin)", "F(cos)", "F(tan)", "gamma)", "lna_c32_##", "lna_c64_##", "#define INDIRECT 1"};
+    for (int i = 0; i < COUNT(rare); i++)
+        if (strstr(source, rare[i]))
+            return false;
+    return occurrences(source, "const lna_") <= COMMON_STATEMENTS;
+}
+
+/* Gives how many common kernels use local memory. */
+static int compile(lna_target target, const batch *kernels) {
+    char *source = lna_write_text(write_batch, kernels), *log, title[48];
+    lna_image image;
+    CHECK(source);
+    if (lna_compile(&shared, target, source, &image, &log))
+        FAIL("in the kernels from %s on: %s", kernels->paths[0], log);
+    int offenders = 0;
+    for (int i = 0; i < kernels->count; i++) {
+        snprintf(title, sizeof title, "properties for kernel_%d\n", i);
+        const char *report = strstr(log, title), *figures;
+        CHECK(report && (figures = strpbrk(report + strlen(title), "0123456789")));
+        const char *none = "0 bytes stack frame, 0 bytes spill stores";
+        if (strncmp(figures, none, strlen(none)) != 0 && is_common(kernels->sources[i])) {
+            printf("%s: %.*s\n", kernels->paths[i], (int)strcspn(figures, "\n"), figures);
+            offenders++;
+        }
+    }
+    free(image.data);
+    free(log);
+    free(source);
+    return offenders;
+}
+
+int main(int argc, char **argv) {
+    char *pattern;
+    glob_t found;
+    CHECK(argc == 3 && asprintf(&pattern, "%s/*.cu", argv[2]) > 0);
+    CHECK(!glob(pattern, 0, NULL, &found));
+    if (lna_cuda_load(&shared, LNA_NVRTC))
+        FAIL("%s", shared.message);
+    lna_target target = lna_choose_target((int)strtol(argv[1], NULL, 10));
+    int total = (int)found.gl_pathc, common = 0, offenders = 0;
+    for (int first = 0; first < total; first += BATCH) {
+        batch kernels = {(int)lna_least(total - first, BATCH), found.gl_pathv + first, {0}};
+        for (int i = 0; i < kernels.count; i++)
+            common += is_common(kernels.sources[i] = read_file(kernels.paths[i]));
+        offenders += compile(target, &kernels);
+        for (int i = 0; i < kernels.count; i++)
+            free(kernels.sources[i]);
+    }
+    printf("%d kernels for sm_%d; of %d common ones, %d use local memory\n", total,
+           target.architecture, common, offenders);
+    globfree(&found);
+    free(pattern);
+    return offenders > 0 || common < total / 2;
+}
