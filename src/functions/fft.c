@@ -29,7 +29,7 @@ lna_array *lna_box(lna_context *ctx, const lna_array *a, const lna_shape *shape,
 
 /* ---- One dimension ---- */
 
-static lna_shape shape_with(const lna_array *a, int axis, int64_t extent) {
+lna_shape lna_shape_with(const lna_array *a, int axis, int64_t extent) {
     lna_shape shape;
     shape.rank = a->layout.rank;
     for (int d = 0; d < shape.rank; d++)
@@ -43,7 +43,7 @@ static lna_array *run_dense(lna_context *ctx, lna_transform transform, const lna
     if (!a)
         return NULL;
     lna_fft_side side = lna_side_of(&transform, true);
-    lna_shape shape = shape_with(a, axis, side.length);
+    lna_shape shape = lna_shape_with(a, axis, side.length);
     lna_array *result = scratch && !lna_fft_is_real(transform.kind)
                             ? lna_view(ctx, a, &a->layout)
                             : lna_empty(ctx, shape.rank, shape.dims,
@@ -102,11 +102,14 @@ static lna_array *transform_axis(lna_context *ctx, lna_transform transform, lna_
         return NULL;
     lna_fft_side side = lna_side_of(&transform, false);
     lna_options options = {side.dtype, a->order, a->storage->device};
-    lna_shape shape = shape_with(a, axis, side.length);
+    lna_shape shape = lna_shape_with(a, axis, side.length);
     if (side.length != a->layout.dims[axis])
         a = lna_then(a, lna_box(ctx, a, &shape, origin, options));
     if (a && options.device != LNA_CPU && lna_fft_is_real(transform.kind))
         return lna_then(a, run_real_on_gpu(ctx, transform, lna_as(ctx, a, side.dtype), axis));
+    int64_t factor = a && options.device == LNA_CPU ? lna_split_factor(transform.length) : 0;
+    if (factor)
+        return lna_then(a, lna_split_transform(ctx, transform, a, axis, factor));
     a = lna_then(a, lna_as_dense(ctx, a, options));
     bool scratch = a && a->storage->references == 1 && a->storage->buffer->references == 1 &&
                    a->elements == a->storage->elements && a->elements > transform.length;
@@ -153,7 +156,7 @@ static lna_array *transform_all(lna_context *ctx, lna_fft_kind kind, const lna_a
                                 lna_fft_options options) {
     int axes[LNA_MAX_RANK];
     int64_t lengths[LNA_MAX_RANK];
-    lna_shape shape = shape_with(a, -1, 0);
+    lna_shape shape = lna_shape_with(a, -1, 0);
     lna_dtype dtype = lna_promote(lna_floating(a->dtype), LNA_C32);
     lna_options made = {kind == LNA_IRFFT ? lna_dtypes[dtype].part : dtype, a->order,
                         a->storage->device};

@@ -16,6 +16,15 @@ static inline lna_array *lna_then(lna_array *before, lna_array *after) {
 lna_array *lna_box(lna_context *ctx, const lna_array *a, const lna_shape *shape,
                    const int64_t *start, lna_options options);
 
+/* a's shape, but for the extent of one axis. */
+lna_shape lna_shape_with(const lna_array *a, int axis, int64_t extent);
+
+/* A factor to split a length by on the CPU, or zero to transform it whole. */
+int64_t lna_split_factor(int64_t length);
+/* As a back end's transform, along `axis` of an array that has the input's length there. */
+lna_array *lna_split_transform(lna_context *ctx, lna_transform transform, const lna_array *a,
+                               int axis, int64_t factor);
+
 /* The box of `shape` at `start` in the full convolution of two arrays. Both have its rank, which
  * is 1 or more, and neither is empty. `options` say how to compute. */
 typedef struct {

@@ -64,7 +64,7 @@ describe("a transform", function()
     finally(function()
       la.config({threads = threads})
     end)
-    for _, n in ipairs({65535, 65536, 100003, 300000}) do
+    for _, n in ipairs({65535, 65536, 100003, 300000, 180180, 143 * 461}) do
       local wave = (la.range(0, n - 1, 1, "f64") * (2 * math.pi * 5 / n)):cos()
       local expected = la.zeros(n // 2 + 1, "f64")
       expected[6] = n / 2

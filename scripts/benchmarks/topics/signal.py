@@ -37,7 +37,7 @@ def inverse(xp, x):
     return fft.ifft(x)
 
 
-@row("rfft, f32", uniform(1, low=-1.0), sizes=(1000, 100003, 2**22), **ALONE)
+@row("rfft, f32", uniform(1, low=-1.0), sizes=(1000, 100003, 720720, 2**22), **ALONE)
 def real_forward(xp, x):
     return fft.rfft(x)
 
