@@ -23,9 +23,15 @@ def add_at(array, index, value):
     return array
 
 
+def set_at(array, index, value):
+    array[index] = value
+    return array
+
+
 def namespace(module, **extras):
     """The `xp` of a row: the peer's module, and what the peers spell differently."""
-    return SimpleNamespace(**{**vars(module), "repeat_step": repeat, "add_at": add_at, **extras})
+    spelled = {"repeat_step": repeat, "add_at": add_at, "set_at": set_at}
+    return SimpleNamespace(**{**vars(module), **spelled, **extras})
 
 
 @dataclass
@@ -113,6 +119,7 @@ def jax_peer(device):
         erfc=jax.scipy.special.erfc,
         ascontiguousarray=jax.numpy.asarray,
         repeat_step=lambda steps, step, x: jax.lax.fori_loop(0, steps, lambda _, x: step(x), x),
+        set_at=lambda array, index, value: array.at[index].set(value),
         add_at=lambda array, index, value: array.at[index].add(value),
     )
 
