@@ -157,6 +157,9 @@ void lnl_add_sparse_form(lua_State *L, lnl_function form);
 /* Runs the property on top of the stack for the array at index 1. */
 int lnl_run_property(lua_State *L);
 
+/* May collect before the array at stack index `value` is written into that at `target`. */
+void lnl_before_write(const lnl_call *call, int target, int value);
+
 /* Raises "name: message" at the calling line. The format is lua_pushfstring's. */
 _Noreturn void lnl_error(const lnl_call *call, const char *format, ...);
 /* Raises an error in a sandbox: for a function that is LNL_OUTSIDE only with some arguments. */

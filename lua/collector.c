@@ -8,7 +8,9 @@
 enum {
     HANDLE_WEIGHT = 512, /* about what a small array's records take */
     LEAST_STEP = 1 << 20,
-    HEAP_PER_STEP = 4, /* a step is due after growth of this fraction of the Lua heap */
+    HEAP_PER_STEP = 4,      /* a step is due after growth of this fraction of the Lua heap */
+    LEAST_WRITE = 64 << 10, /* that is worth a step beforehand, */
+    WRITE_PER_HEAP = 32,    /* or at this many times the Lua heap, a full collection */
     LEAST_FULL = 8 << 20,
     HEAPS_PER_FULL = 3,
     LEAST_COPY = 1 << 18, /* a smaller copy is cheaper than any collection */
@@ -44,6 +46,19 @@ static void step(lua_State *L, lnl_state *state) {
     state->pace.recent = weigh(state);
     if (state->pace.recent - state->pace.low > LEAST_FULL + HEAPS_PER_FULL * heap)
         lnl_collect(L, state);
+}
+
+/* Most readers are temporaries that have died, and for their sake a write would copy. */
+void lnl_before_write(const lnl_call *call, int target, int value) {
+    const lna_array *to = lnl_to_array(call, target), *from = lnl_to_array(call, value);
+    int64_t bytes = to && from ? lna_elements(from) * lna_dtypes[lna_dtype_of(to)].size : 0;
+    if (bytes < LEAST_WRITE + call->state->pace.interval || !lna_has_readers(to) ||
+        !is_running(call->L))
+        return;
+    if (bytes > WRITE_PER_HEAP * 1024 * (int64_t)lua_gc(call->L, LUA_GCCOUNT))
+        lnl_collect(call->L, call->state);
+    else
+        step(call->L, call->state);
 }
 
 void lnl_pace(lua_State *L, lnl_state *state) {

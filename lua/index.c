@@ -98,6 +98,7 @@ static int set(lnl_call *call) {
         return lnl_return_self(call, lna_set(call->ctx, a, at, lnl_value(call, call->count)));
 
     lnl_pace(call->L, call->state);
+    lnl_before_write(call, 1, call->count);
     lnl_items items;
     if (call->variant == BY_KEY)
         lnl_read_key(call, 2, &items);

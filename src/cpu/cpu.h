@@ -107,6 +107,13 @@ void lna_tiling_plan(lna_cpu *cpu);
 int64_t lna_tiling_reserve(lna_tiling *tiling, int64_t bytes);
 
 extern const char lna_interrupted[];
+
+static inline bool lna_must_stop(lna_worker *worker) {
+    if (atomic_load_explicit(worker->interrupted, memory_order_relaxed))
+        worker->stop = lna_interrupted;
+    return worker->stop;
+}
+
 void lna_worker_start(lna_worker *worker, const lna_tiling *tiling, char *scratch);
 /* Runs the instructions, stores and scatters for n points from `start`. Gives false, to end the
  * task, after a fault or an interrupt. */

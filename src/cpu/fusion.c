@@ -5,12 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "expr/ops.h"
+#include "expr/graph.h"
 
 enum {
     MAX_FUSIONS = 256,
     COMPILE_AFTER_MILLISECONDS = 100, /* about twice what compiling takes */
     BYTES_A_NANOSECOND = 128,         /* through one op in tiles, on one core */
+    STEP_NANOSECONDS = 8,             /* to start one instruction on a tile */
     COSTLY = 8                        /* such an op gains nothing, and may call a library */
 };
 
@@ -147,7 +148,7 @@ static double compile_after(void) {
 const lna_fusion *lna_find_fusion(lna_cpu *cpu) {
     const lna_tiling *tiling = &cpu->tiling;
     const lna_program *program = tiling->program;
-    if (!cpu->backend.shared->config.jit || tiling->elements <= LNA_TILE)
+    if (!cpu->backend.shared->config.jit || tiling->elements <= LNA_TINY)
         return NULL;
     lna_fusion_key key[LNA_MAX_INSTRUCTIONS];
     int ops = 0, bytes = 0;
@@ -166,7 +167,10 @@ const lna_fusion *lna_find_fusion(lna_cpu *cpu) {
     lna_fusion *fusion = ops > 1 ? look_up(cpu, key, program->instruction_count) : NULL;
     if (!fusion)
         return NULL;
-    fusion->spent += (double)tiling->elements * bytes / BYTES_A_NANOSECOND / lna_cpu_threads(cpu);
+    double tiles = (double)tiling->elements / (double)lna_least(tiling->unbroken, LNA_TILE);
+    fusion->spent += ((double)tiling->elements * bytes / BYTES_A_NANOSECOND +
+                      tiles * program->instruction_count * STEP_NANOSECONDS) /
+                     lna_cpu_threads(cpu);
     if (!fusion->tried && fusion->spent >= compile_after())
         compile(cpu, fusion);
     return fusion->library ? fusion : NULL;

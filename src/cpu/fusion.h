@@ -10,16 +10,17 @@
 #include "cpu/cpu.h"
 
 /* Ops in one loop. A longer chain would wait on its own latency. */
-enum { LNA_MAX_FUSED = 32 };
+enum { LNA_MAX_FUSED = 32, LNA_MAX_FUSED_VALUES = 4 * LNA_MAX_FUSED };
 
-/* `values` are the inputs and then the outputs. */
-typedef void lna_fused_loop(void *const *values, int64_t n);
+/* `values` are the inputs and then the outputs, for `rows` rows of n elements. It moves each on by
+ * its `pitches` elements from row to row. */
+typedef void lna_fused_loop(void *const *values, const int64_t *pitches, int64_t n, int64_t rows);
 
 struct lna_segment {
     int first, last; /* its ops lie among these instructions */
     int input_count, output_count;
     uint16_t
-        values[4 * LNA_MAX_FUSED]; /* the instructions that make its inputs, then its outputs */
+        values[LNA_MAX_FUSED_VALUES]; /* the instructions that make its inputs, then its outputs */
     lna_fused_loop *loop;
 };
 

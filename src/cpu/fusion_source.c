@@ -11,11 +11,15 @@ static void write_loop(FILE *out, const lna_fusion *fusion, int index, lna_progr
     uint16_t renamed[LNA_MAX_INSTRUCTIONS];
     int total = segment->input_count + segment->output_count;
     part->instruction_count = 0;
-    fprintf(out, "void loop_%d(void *const *values, lna_s64 n) {\n", index);
+    fprintf(out,
+            "void loop_%d(void *const *values, const lna_s64 *pitches, lna_s64 n, lna_s64 rows) {\n"
+            "for (lna_s64 row = 0; row < rows; row++) {\n",
+            index);
     for (int slot = 0; slot < total; slot++) {
         const lna_fusion_key *key = &fusion->key[segment->values[slot]];
         const char *type = lna_dtypes[key->instruction.dtype].name;
-        fprintf(out, "    lna_%s *const p%d = values[%d];\n", type, slot, slot);
+        fprintf(out, "    lna_%s *const p%d = (lna_%s *)values[%d] + row * pitches[%d];\n", type,
+                slot, type, slot, slot);
         if (key->uniform)
             fprintf(out, "    const lna_%s s%d = *p%d;\n", type, slot, slot);
         if (slot >= segment->input_count)
@@ -39,7 +43,7 @@ static void write_loop(FILE *out, const lna_fusion *fusion, int index, lna_progr
     lna_write_statements(out, part);
     for (int slot = segment->input_count; slot < total; slot++)
         fprintf(out, "        p%d[i] = v%d;\n", slot, renamed[segment->values[slot]]);
-    fputs("    }\n}\n", out);
+    fputs("    }\n}\n}\n", out);
 }
 
 bool lna_write_fusion(FILE *out, const lna_fusion *fusion) {

@@ -168,7 +168,8 @@ static inline void apply(lna_worker *worker, int i, int64_t start, int64_t n) {
 /* An input that is uniform only in some tiles is spread out, as the loop expects. */
 static void apply_fused(lna_worker *worker, const lna_segment *segment, int64_t start, int64_t n) {
     const lna_tiling *tiling = worker->tiling;
-    void *values[sizeof segment->values / sizeof *segment->values];
+    static const int64_t no_pitches[LNA_MAX_FUSED_VALUES];
+    void *values[LNA_MAX_FUSED_VALUES];
     for (int k = 0; k < segment->input_count + segment->output_count; k++) {
         int i = segment->values[k];
         const lna_step_plan *step = &tiling->steps[i];
@@ -182,7 +183,7 @@ static void apply_fused(lna_worker *worker, const lna_segment *segment, int64_t 
         worker->uniform[i] = step->uniform;
         values[k] = (void *)worker->values[i];
     }
-    segment->loop(values, n);
+    segment->loop(values, no_pitches, n, 1);
 }
 
 static void store(lna_worker *worker, int index, int64_t start, int64_t n) {
@@ -227,10 +228,8 @@ static int64_t fetch_ahead(const lna_tiling *tiling, const char *const *next, in
 bool lna_run_tile(lna_worker *worker, int64_t start, int64_t n) {
     const lna_tiling *tiling = worker->tiling;
     const lna_program *program = tiling->program;
-    if (atomic_load_explicit(worker->interrupted, memory_order_relaxed)) {
-        worker->stop = lna_interrupted;
+    if (lna_must_stop(worker))
         return false;
-    }
     const char *next[LNA_MAX_AHEAD];
     int64_t fetched = 0;
     for (int i = 0; i < tiling->ahead_count; i++) {

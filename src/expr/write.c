@@ -114,7 +114,8 @@ static lna_status copy_range(lna_context *ctx, const lna_array *a, lna_buffer *t
 static lna_status copy_around(lna_context *ctx, const lna_array *a, lna_buffer *to,
                               const lna_layout *part) {
     int axes[LNA_MAX_RANK], count = part ? lna_sort_axes(part, axes) : 0;
-    if (!count || llabs(part->strides[axes[0]]) != 1)
+    if (!count || a->storage->buffer->bytes <= 4 * KERNEL_BYTES ||
+        llabs(part->strides[axes[0]]) != 1)
         return copy_range(ctx, a, to, 0, a->storage->elements);
     int64_t low, high, block = part->dims[axes[0]];
     lna_span(part, &low, &high);
