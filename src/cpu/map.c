@@ -39,8 +39,8 @@ static bool find_operands(const lna_tiling *tiling, const lna_operand **operands
     const lna_program *program = tiling->program;
     const lna_segment *segment = tiling->fusion ? tiling->fusion->segments : NULL;
     int64_t row = tiling->line.dims[0].extent;
-    if (!segment || row < SHORT_ROW || (tiling->streams && row >= LNA_TILE) ||
-        segment->output_count != program->output_count || tiling->fusion->segment_count > 1)
+    if (!segment || row < SHORT_ROW || segment->output_count != program->output_count ||
+        tiling->fusion->segment_count > 1)
         return false;
     for (int k = 0; k < segment->input_count + segment->output_count; k++) {
         const lna_step_plan *step = &tiling->steps[segment->values[k]];

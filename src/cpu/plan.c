@@ -7,7 +7,7 @@
 enum {
     WINDOW_BYTES = 512 << 10, /* the most for one operand */
     RANDOM_SLACK = 9 * 16,    /* bytes by which drawing whole vectors of blocks overruns a tile */
-    AHEAD_BYTES = 48 << 20,   /* inputs this large come from memory, and are fetched ahead */
+    AHEAD_BYTES = 24 << 20,   /* inputs this large come from memory, and are fetched ahead */
     NEAR_BYTES = 64 << 10,    /* of operands this close, as in a stencil, only the foremost is */
     WINDOW_DEPTH = 128,       /* bytes that a window takes from each line of a transposed operand */
     STREAM_BYTES = 24 << 20   /* larger outputs would only push their inputs out of the cache */
