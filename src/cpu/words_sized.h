@@ -46,6 +46,7 @@ static void OWN(insertion_sort)(W *words, int64_t n) {
 static inline void OWN(exchange)(W *restrict low, W *restrict high) {
 #pragma GCC unroll 1
     for (int lane = 0; lane < LANES; lane++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): only filled rows are exchanged
         W a = low[lane], b = high[lane];
         low[lane] = a < b ? a : b;
         high[lane] = a < b ? b : a;

@@ -128,8 +128,8 @@ static bool are_distinct(const equal_bins *bins) {
 static lna_status choose_bins(lna_context *ctx, const lna_array *a, lna_bins asked,
                               equal_bins *bins) {
     double range[2] = {0, 1};
-    if (asked.count < 1 || asked.count > INT32_MAX)
-        return LNA_FAIL(ctx, LNA_INVALID, "the number of bins must be from 1 to 2^31 - 1, not %lld",
+    if (asked.count < 1 || asked.count > 1 << 27)
+        return LNA_FAIL(ctx, LNA_INVALID, "the number of bins must be from 1 to 2^27, not %lld",
                         (long long)asked.count);
     if (!asked.range && a->elements)
         LNA_TRY(finite_range(ctx, a, range));

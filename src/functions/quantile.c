@@ -102,6 +102,9 @@ static lna_array *quantiles(lna_context *ctx, const lna_array *a, const lna_axes
     int64_t count = asked->q.kind == LNA_VALUE_ARRAY ? asked->q.as.array->elements : 1;
     if (asked->q.kind == LNA_VALUE_ARRAY) {
         if (axes->drop || place == shape.rank) {
+            if (shape.rank == LNA_MAX_RANK)
+                return LNA_FAIL_NULL(ctx, LNA_INVALID, "rank %d leaves no dimension for q",
+                                     shape.rank);
             for (int d = shape.rank++; d > place; d--)
                 shape.dims[d] = shape.dims[d - 1];
         }

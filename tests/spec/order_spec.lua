@@ -308,6 +308,7 @@ describe("histogram", function()
 
   it("refuses mistakes", function()
     fails(function() x:histogram(0) end, "number of bins")
+    fails(function() x:histogram(2 ^ 31) end, "2^27")
     fails(function() x:histogram(la.array({2, 1})) end, "must rise")
     fails(function() x:histogram(la.array({2})) end, "at least 2")
     fails(function() x:histogram({1, 2}) end, "la.array")
