@@ -1,4 +1,4 @@
--- Learns to tell a CSV file's classes apart by its numeric columns, with minibatch gradient descent.
+-- Learns to tell a CSV file's classes apart by its numeric columns, descending in minibatches.
 -- Usage: lunarray softmax_regression.lua [file.csv the-text-column-of-classes]
 -- Without a file it reads fruit.csv, whose measurements are made up.
 local la = require "lunarray"

@@ -127,6 +127,18 @@ lna_status lna_read_reduced(lna_context *ctx, lna_reduction reduction, const lna
     return LNA_OK;
 }
 
+static lna_node *size_node(lna_context *ctx, lna_node *a) {
+    if (!a || lna_kind_of(a->dtype) != LNA_KIND_COMPLEX)
+        return lna_node_apply(ctx, LNA_ABS, a, NULL, NULL);
+    lna_node *real = lna_node_apply(ctx, LNA_REAL, lna_node_retain(a), NULL, NULL);
+    lna_node *imaginary = lna_node_apply(ctx, LNA_IMAG, a, NULL, NULL);
+    return lna_node_apply(ctx, LNA_MAXIMUM, size_node(ctx, real), size_node(ctx, imaginary), NULL);
+}
+
+lna_array *lna_sizes(lna_context *ctx, const lna_array *a) {
+    return a ? lna_finish(ctx, size_node(ctx, lna_node_of(ctx, a, a->storage->device))) : NULL;
+}
+
 /* Nearly every function asks this two or three times, and for a tiny array a kernel's start would
  * cost as much as the factorisation. */
 static double largest_in_memory(const lna_array *a) {
@@ -151,8 +163,7 @@ lna_status lna_read_largest(lna_context *ctx, const lna_array *a, double *larges
         *largest = largest_in_memory(a);
         return LNA_OK;
     }
-    lna_node *sizes =
-        lna_node_apply(ctx, LNA_ABS, lna_node_of(ctx, a, a->storage->device), NULL, NULL);
+    lna_node *sizes = size_node(ctx, lna_node_of(ctx, a, a->storage->device));
     uint32_t axes = (uint32_t)((1ULL << a->layout.rank) - 1);
     lna_node *most = lna_node_reduce(ctx, sizes, LNA_OUTPUT_REDUCE, LNA_MAXIMUM, axes, true);
     return lna_read_reduced(ctx, LNA_MAX, lna_finish(ctx, most), largest);
@@ -217,14 +228,17 @@ bool lna_may_overflow(double largest, lna_dtype dtype) {
 /* An exactly Hermitian matrix takes one pass, which also shows it to be finite. */
 lna_status lna_check_hermitian(lna_context *ctx, const lna_array *a) {
     lna_array *apart = lna_pair(ctx, LNA_SUB, a, lna_adjoint(ctx, a));
-    double largest;
-    LNA_TRY(lna_read_largest(ctx, apart, &largest));
-    if (largest == 0)
+    double widest, largest;
+    LNA_TRY(lna_read_largest(ctx, apart, &widest));
+    if (widest == 0)
         return LNA_OK;
     LNA_TRY(lna_check_finite(ctx, a, "the matrix", &largest));
-    lna_array *size = lna_reduce_matrices(ctx, LNA_MAX, lna_unary(ctx, LNA_ABS, a), LNA_WHOLE);
-    lna_array *allowed = lna_with(ctx, LNA_MUL, size, lna_real(sqrt(lna_epsilon(a->dtype))));
-    apart = lna_reduce_matrices(ctx, LNA_MAX, lna_unary(ctx, LNA_ABS, apart), LNA_WHOLE);
+    double tolerance = sqrt(lna_epsilon(a->dtype));
+    if (a->elements == lna_rows(a) * lna_columns(a) && widest <= tolerance * largest)
+        return LNA_OK;
+    lna_array *size = lna_reduce_matrices(ctx, LNA_MAX, lna_sizes(ctx, a), LNA_WHOLE);
+    lna_array *allowed = lna_with(ctx, LNA_MUL, size, lna_real(tolerance));
+    apart = lna_reduce_matrices(ctx, LNA_MAX, lna_sizes(ctx, apart), LNA_WHOLE);
     int64_t batch;
     LNA_TRY(lna_first_false(ctx, lna_pair(ctx, LNA_LE, apart, allowed), &batch));
     if (!batch)

@@ -65,7 +65,9 @@ lna_array *lna_reduce_matrices(lna_context *ctx, lna_reduction reduction, const 
 /* A reduction of all of a real array that has elements, read now. */
 lna_status lna_read_reduced(lna_context *ctx, lna_reduction reduction, const lna_array *a,
                             double *value);
-/* The largest |a|, which is NaN if any is, and zero for no elements. */
+/* |a|, or of a complex number that of its larger part, which is quicker and cannot overflow. */
+lna_array *lna_sizes(lna_context *ctx, const lna_array *a);
+/* The largest of those sizes, which is NaN if any is, and zero for no elements. */
 lna_status lna_read_largest(lna_context *ctx, const lna_array *a, double *largest);
 /* The first position, from 1, at which a mask is false; else zero. */
 lna_status lna_first_false(lna_context *ctx, const lna_array *mask, int64_t *position);

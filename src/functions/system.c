@@ -88,11 +88,12 @@ lna_status lna_find_singular(lna_context *ctx, const lna_system *system, double 
                              double tolerance, bool scale_rows, lna_singular *found) {
     lna_dtype dtype = system->factors.a->dtype;
     double n = (double)lna_rows(system->matrix);
+    /* Bounds the chance that the probe is too near to orthogonal to a null vector to show it. */
     double margin = lna_dtypes[dtype].part == LNA_F32 ? 0x1p-10 : 0x1p-20;
     *found = (lna_singular){0};
-    if (growth * system->largest * n * n * tolerance < margin)
+    if (growth * system->largest * n * sqrt(n) * tolerance < margin)
         return LNA_OK;
-    lna_array *sizes = lna_unary(ctx, LNA_ABS, lna_as(ctx, lna_system_matrix(ctx, system), dtype));
+    lna_array *sizes = lna_sizes(ctx, lna_as(ctx, lna_system_matrix(ctx, system), dtype));
     scaling first = !scale_rows                         ? UNSCALED
                     : system->method == LNA_BY_CHOLESKY ? BY_DIAGONAL
                                                         : BY_ROWS;
