@@ -125,10 +125,10 @@ static lna_status add_term(formula *f, const subscript *read, const lna_array *a
 /* With no arrow: the letters that appear once, in ASCII order, and then "...". */
 static subscript implied_output(const formula *f) {
     subscript implied = {0};
-    for (char name = 'A'; name <= 'z'; name++) {
-        int label = find_label(f, name);
+    for (int name = 'A'; name <= 'z'; name++) {
+        int label = find_label(f, (char)name);
         if (label >= 0 && f->uses[label] == 1)
-            implied.letters[implied.count++] = name;
+            implied.letters[implied.count++] = (char)name;
     }
     implied.dots = implied.count;
     return implied;

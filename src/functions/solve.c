@@ -49,7 +49,7 @@ static lna_status pair_up(lna_context *ctx, const lna_array **a, const lna_array
 /* Only a solution that is not finite makes it worth asking whether b was. */
 static lna_array *finish(lna_context *ctx, lna_array *x, const lna_array *b) {
     double largest;
-    if (lna_read_largest(ctx, x, &largest))
+    if (!x || lna_read_largest(ctx, x, &largest))
         return NULL;
     if (!isfinite(largest) &&
         (lna_check_finite(ctx, lna_as(ctx, b, x->dtype), "the right-hand side", &largest) ||
