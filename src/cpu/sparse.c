@@ -1,11 +1,15 @@
 /* Sparse products. Threads share out whole rows, so the sums do not depend on their number. */
-#include "core/process.h"
+#include <string.h>
+
 #include "cpu/cpu.h"
+#include "cpu/order.h"
 
 enum {
     SHORT_ROW = 128,    /* longer ones are summed pairwise */
     BLOCK_BYTES = 64,   /* of a row of the dense side, read at once */
-    TASK_WORK = 1 << 15 /* products */
+    BAND_ROWS = 32,     /* that go through the dense side's columns together */
+    AHEAD = 24,         /* entries, whose rows of the dense side are fetched early */
+    TASK_WORK = 1 << 15 /* entries and rows, for each four columns */
 };
 
 #define NAME(word) word##_f32
@@ -24,10 +28,25 @@ enum {
 #define T double
 #define PARTS 2
 #include "cpu/sparse_typed.h" // NOLINT(readability-duplicate-include)
+#define NAME(word) word##_u8
+#define T uint8_t
+#define PARTS 1
+#include "cpu/sparse_typed.h" // NOLINT(readability-duplicate-include)
+#define NAME(word) word##_u16
+#define T uint16_t
+#define PARTS 1
+#include "cpu/sparse_typed.h" // NOLINT(readability-duplicate-include)
+#define NAME(word) word##_u32
+#define T uint32_t
+#define PARTS 1
+#include "cpu/sparse_typed.h" // NOLINT(readability-duplicate-include)
+#define NAME(word) word##_u64
+#define T uint64_t
+#define PARTS 1
+#include "cpu/sparse_typed.h" // NOLINT(readability-duplicate-include)
 
 typedef struct {
     const lna_sparse_product *product;
-    const atomic_bool *interrupted;
     int64_t grain; /* rows plus entries in a task */
 } multiplying;
 
@@ -45,23 +64,20 @@ static int64_t row_after(const lna_sparse_product *product, int64_t work) {
 }
 
 static void multiply_part(void *argument, int thread, int64_t task) {
-    static void (*const fill_rows[LNA_DTYPE_END])(const lna_sparse_product *, int64_t,
-                                                  int64_t) = {[LNA_F32] = fill_rows_f32,
-                                                              [LNA_F64] = fill_rows_f64,
-                                                              [LNA_C32] = fill_rows_c32,
-                                                              [LNA_C64] = fill_rows_c64};
+    static void (*const fill_rows[LNA_DTYPE_END])(const lna_sparse_product *, int64_t, int64_t) = {
+        [LNA_S8] = fill_rows_u8,   [LNA_U8] = fill_rows_u8,   [LNA_S16] = fill_rows_u16,
+        [LNA_U16] = fill_rows_u16, [LNA_S32] = fill_rows_u32, [LNA_U32] = fill_rows_u32,
+        [LNA_S64] = fill_rows_u64, [LNA_U64] = fill_rows_u64, [LNA_F32] = fill_rows_f32,
+        [LNA_F64] = fill_rows_f64, [LNA_C32] = fill_rows_c32, [LNA_C64] = fill_rows_c64};
     const multiplying *job = argument;
     const lna_sparse_product *product = job->product;
     (void)thread;
-    if (!*job->interrupted)
-        fill_rows[product->dtype](product, row_after(product, task * job->grain),
-                                  row_after(product, (task + 1) * job->grain));
+    fill_rows[product->dtype](product, row_after(product, task * job->grain),
+                              row_after(product, (task + 1) * job->grain));
 }
 
 lna_status lna_cpu_sparse_product(lna_backend *self, const lna_sparse_product *product) {
-    multiplying job = {product, &self->shared->interrupted, TASK_WORK / lna_least(product->n, 16)};
-    lna_parallel(self->shared->config.threads, lna_parts(product->m + product->count, job.grain),
-                 multiply_part, &job);
-    return *job.interrupted ? lna_report(self->shared, LNA_INTERRUPTED, "%s", lna_interrupted)
-                            : LNA_OK;
+    multiplying job = {product, TASK_WORK / lna_least(lna_parts(product->n, 4), 16)};
+    return lna_cpu_share(self, lna_parts(product->m + product->count, job.grain), multiply_part,
+                         &job);
 }

@@ -1,7 +1,8 @@
-/* Rows of a sparse product, for one dtype. The includer defines NAME(word), the real type T, and
- * PARTS, which is 2 for a complex dtype. */
+/* Rows of a sparse product, for one dtype. The includer defines NAME(word), the real or unsigned
+ * type T, and PARTS, which is 2 for a complex dtype. */
 
-enum { NAME(WIDTH) = BLOCK_BYTES / (PARTS * sizeof(T)) };
+enum { NAME(WIDTH) = BLOCK_BYTES / (PARTS * sizeof(T)), NAME(LANES) = 16 / sizeof(T) };
+typedef T NAME(vector) __attribute__((vector_size(16)));
 
 /* Adds to `sums` the entries from `first` to before `end`, each times `width` elements of its row
  * of `b`. The rows are `leading` elements apart. */
@@ -12,9 +13,21 @@ static inline __attribute__((always_inline)) void NAME(add_terms)(const lna_spar
     for (int64_t entry = first; entry < end; entry++) {
         const T *value = (const T *)product->values + entry * PARTS;
         const T *row = b + product->columns[entry] * leading * PARTS;
-        for (int j = 0; j < width * PARTS; j += PARTS) {
+        if (width > 1)
+            __builtin_prefetch(b + product->columns[lna_least(entry + AHEAD, product->count - 1)] *
+                                       leading * PARTS);
+        int j = 0;
 #if PARTS == 1
-            sums[j] += *value * row[j];
+        for (NAME(vector) part, sum; j + NAME(LANES) <= width; j += NAME(LANES)) {
+            memcpy(&part, row + j, sizeof part);
+            memcpy(&sum, sums + j, sizeof sum);
+            sum += *value * part;
+            memcpy(sums + j, &sum, sizeof sum);
+        }
+#endif
+        for (; j < width * PARTS; j += PARTS) {
+#if PARTS == 1
+            sums[j] += 1U * *value * row[j]; /* narrow integers must not multiply as int */
 #else
             sums[j] += value[0] * row[j] - value[1] * row[j + 1];
             sums[j + 1] += value[0] * row[j + 1] + value[1] * row[j];
@@ -65,23 +78,28 @@ NAME(fill_block)(const lna_sparse_product *product, int64_t row, int64_t end_row
     }
 }
 
+static inline void NAME(fill_band)(const lna_sparse_product *product, int64_t row,
+                                   int64_t end_row) {
+    int64_t n = product->n, column = 0;
+    for (; column + NAME(WIDTH) <= n; column += NAME(WIDTH))
+        NAME(fill_block)(product, row, end_row, n, column, NAME(WIDTH));
+    for (; column + 4 <= n; column += 4)
+        NAME(fill_block)(product, row, end_row, n, column, 4);
+    if (n - column == 3)
+        NAME(fill_block)(product, row, end_row, n, column, 3);
+    else if (n - column == 2)
+        NAME(fill_block)(product, row, end_row, n, column, 2);
+    else if (n - column == 1)
+        NAME(fill_block)(product, row, end_row, n, column, 1);
+}
+
 static void NAME(fill_rows)(const lna_sparse_product *given, int64_t row, int64_t end_row) {
     const lna_sparse_product product = *given; /* a copy, which no store can alias */
-    if (product.n == 1) {
+    if (product.n == 1)
         NAME(fill_block)(&product, row, end_row, 1, 0, 1);
-        return;
-    }
-    int64_t n = product.n, column = 0;
-    for (; column + NAME(WIDTH) <= n; column += NAME(WIDTH))
-        NAME(fill_block)(&product, row, end_row, n, column, NAME(WIDTH));
-    for (; column + 4 <= n; column += 4)
-        NAME(fill_block)(&product, row, end_row, n, column, 4);
-    if (n - column == 3)
-        NAME(fill_block)(&product, row, end_row, n, column, 3);
-    else if (n - column == 2)
-        NAME(fill_block)(&product, row, end_row, n, column, 2);
-    else if (n - column == 1)
-        NAME(fill_block)(&product, row, end_row, n, column, 1);
+    else
+        for (; row < end_row; row += BAND_ROWS)
+            NAME(fill_band)(&product, row, lna_least(row + BAND_ROWS, end_row));
 }
 
 #undef NAME

@@ -16,6 +16,21 @@ static lna_status check_entries(lna_context *ctx, const lna_array *indices, cons
     return LNA_OK;
 }
 
+/* A key for each element of `like`, on its device. */
+static lna_array *keys_of(lna_context *ctx, const lna_array *indices, const lna_keying *keying,
+                          const lna_array *like) {
+    int64_t count = like->elements;
+    lna_array outline = lna_outline(keying, like), *keys = lna_no_keys(ctx, like);
+    for (int d = 0; count && d < keying->rank; d++) {
+        lna_layout column = {1, indices->layout.offset + d * lna_step(&indices->layout, 1), &count,
+                             (int64_t[]){lna_step(&indices->layout, 0)}};
+        lna_array *part = lna_pick_parts(ctx, &outline, d, lna_view(ctx, indices, &column));
+        if (!(keys = lna_key_join(ctx, keying, keys, d, part)))
+            return NULL;
+    }
+    return keys;
+}
+
 static lna_sparse *from_entries(lna_context *ctx, const lna_array *indices, const lna_array *values,
                                 const lna_keying *keying, lna_options options) {
     int64_t count = lna_extent(&indices->layout, 0);
@@ -24,14 +39,8 @@ static lna_sparse *from_entries(lna_context *ctx, const lna_array *indices, cons
         given = lna_view(ctx, given, &(lna_layout){1, 0, &count, (int64_t[]){0}});
     if (!given)
         return NULL;
-    lna_array outline = lna_outline(keying, given), *keys = lna_no_keys(ctx, given);
-    for (int d = 0; count && d < keying->rank; d++) {
-        lna_layout column = {1, indices->layout.offset + d * lna_step(&indices->layout, 1), &count,
-                             (int64_t[]){lna_step(&indices->layout, 0)}};
-        lna_array *part = lna_pick_parts(ctx, &outline, d, lna_view(ctx, indices, &column));
-        if (!(keys = lna_key_join(ctx, keying, keys, d, part)))
-            return NULL;
-    }
+    lna_scope scope = lna_scope_begin(ctx);
+    lna_array *keys = lna_scope_end(ctx, scope, keys_of(ctx, indices, keying, given));
     lna_sparse *s = lna_sparse_merged(ctx, keying, keys, given);
     /* No index may go unchecked into the products' trusting loops. */
     if (s && lna_sparse_device(s) != LNA_CPU && lna_sync(ctx)) {

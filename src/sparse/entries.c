@@ -1,9 +1,6 @@
-/* Moves, sorts and adds up vectors of entries. */
+/* Moves and sorts vectors of entries. */
 #include "expr/graph.h"
 #include "sparse/sparse.h"
-
-/* Sums of up to this many terms are as accurate in a row as pairwise. */
-enum { SHORT_SUM = 128 };
 
 lna_array *lna_gather(lna_context *ctx, const lna_array *a, const lna_array *offsets) {
     if (!a || !offsets)
@@ -41,61 +38,6 @@ lna_array *lna_count_below(lna_context *ctx, const lna_array *keys, const lna_ar
     return lna_with(ctx, LNA_SUB, lna_searchsorted(ctx, keys, lna_of(bounds), false), lna_int(1));
 }
 
-/* ---- Adding up ---- */
-
-static lna_array *add_in_turn(lna_context *ctx, const lna_array *slots, const lna_array *values,
-                              const lna_layout *shape) {
-    if (!values)
-        return NULL;
-    lna_options options = {values->dtype, LNA_ORDER_F, values->storage->device};
-    lna_array *sums = lna_zeros(ctx, shape->rank, shape->dims, options);
-    return lna_scatter(ctx, sums, slots, values, LNA_OUTPUT_SCATTER_ADD);
-}
-
-/* Rounds each f64 to a grid so coarse that its slot's sum is exact, and adds what is left apart. */
-static lna_array *add_exactly(lna_context *ctx, const lna_array *slots, const lna_array *values,
-                              const lna_layout *shape) {
-    lna_array *sizes = add_in_turn(ctx, slots, lna_unary(ctx, LNA_ABS, values), shape);
-    lna_array *grid = lna_gather(ctx, lna_with(ctx, LNA_MUL, sizes, lna_int(4)), slots);
-    lna_array *rounded = lna_pair(ctx, LNA_SUB, lna_pair(ctx, LNA_ADD, values, grid), grid);
-    lna_array *high =
-        lna_where(ctx, lna_unary(ctx, LNA_ISFINITE, rounded), lna_of(rounded), lna_int(0));
-    lna_array *low = add_in_turn(ctx, slots, lna_pair(ctx, LNA_SUB, values, high), shape);
-    return lna_pair(ctx, LNA_ADD, add_in_turn(ctx, slots, high, shape), low);
-}
-
-static lna_array *add_doubles(lna_context *ctx, const lna_array *slots, const lna_array *values,
-                              const lna_layout *shape) {
-    lna_value longest = lna_int(values->elements);
-    if (longest.as.integer > SHORT_SUM) {
-        lna_array *one = lna_ones(ctx, 0, NULL, (lna_options){LNA_S64, 0, values->storage->device});
-        lna_array *terms = add_in_turn(ctx, slots, one, shape);
-        if (lna_item(ctx, lna_reduce(ctx, LNA_MAX, terms, (lna_along){0}), &longest))
-            return NULL;
-    }
-    if (longest.as.integer <= SHORT_SUM)
-        return add_in_turn(ctx, slots, values, shape);
-    if (values->dtype == LNA_F64)
-        return add_exactly(ctx, slots, values, shape);
-    lna_array *real = add_exactly(ctx, slots, lna_unary(ctx, LNA_REAL, values), shape);
-    return lna_pair(ctx, LNA_COMPLEX, real,
-                    add_exactly(ctx, slots, lna_unary(ctx, LNA_IMAG, values), shape));
-}
-
-lna_array *lna_add_up(lna_context *ctx, const lna_array *slots, const lna_array *values, int rank,
-                      const int64_t *dims) {
-    if (!slots || !values)
-        return NULL;
-    lna_layout shape = {.rank = rank, .dims = (int64_t *)dims};
-    lna_dtype dtype = values->dtype, wide = dtype == LNA_B8 ? LNA_S64 : dtype;
-    if (lna_dtypes[dtype].part == LNA_F64)
-        return add_doubles(ctx, slots, values, &shape);
-    if (lna_is_floating(dtype))
-        wide = lna_promote(dtype, LNA_F64);
-    lna_array *sums = add_in_turn(ctx, slots, lna_as(ctx, values, wide), &shape);
-    return wide == dtype ? sums : lna_copy(ctx, sums, (lna_options){.dtype = dtype});
-}
-
 /* ---- Sorting ---- */
 
 /* A mask of the neighbours for which `op` holds. */
@@ -112,15 +54,19 @@ static lna_status count_of(lna_context *ctx, const lna_array *mask, int64_t *cou
     return LNA_OK;
 }
 
+/* Leaves both computed. */
 static lna_status sort_entries(lna_context *ctx, const lna_array **keys, const lna_array **values) {
     int64_t falls;
     LNA_TRY(count_of(ctx, neighbours(ctx, LNA_GT, *keys), &falls));
     if (falls) {
+        lna_scope scope = lna_scope_begin(ctx);
         lna_array *order = lna_with(ctx, LNA_SUB, lna_argsort(ctx, *keys, 1, false), lna_int(1));
-        *values = lna_gather(ctx, lna_as_dense(ctx, *values, (lna_options){0}), order);
-        *keys = lna_gather(ctx, lna_as_dense(ctx, *keys, (lna_options){0}), order);
+        lna_array *sorted = lna_gather(ctx, *keys, order);
+        lna_scope_keep(sorted, scope);
+        *keys = sorted;
+        *values = lna_scope_end(ctx, scope, lna_gather(ctx, *values, order));
     }
-    return *keys && *values ? LNA_OK : lna_failure(ctx);
+    return lna_eval(ctx, 2, (const lna_array *[]){*keys, *values});
 }
 
 lna_sparse *lna_sparse_sorted(lna_context *ctx, const lna_keying *keying, const lna_array *keys,
@@ -131,7 +77,7 @@ lna_sparse *lna_sparse_sorted(lna_context *ctx, const lna_keying *keying, const 
 lna_sparse *lna_sparse_merged(lna_context *ctx, const lna_keying *keying, const lna_array *keys,
                               const lna_array *values) {
     int64_t rises;
-    if (sort_entries(ctx, &keys, &values) || lna_eval(ctx, 2, (const lna_array *[]){keys, values}))
+    if (sort_entries(ctx, &keys, &values))
         return NULL;
     lna_array *rising = neighbours(ctx, LNA_LT, keys);
     if (count_of(ctx, rising, &rises))
@@ -144,5 +90,5 @@ lna_sparse *lna_sparse_merged(lna_context *ctx, const lna_keying *keying, const 
     lna_array *slots = lna_cumsum(ctx, lna_concat(ctx, 2, parts, 1), 1);
     options.dtype = LNA_S64;
     keys = lna_scatter(ctx, lna_empty(ctx, 1, &distinct, options), slots, keys, LNA_OUTPUT_SCATTER);
-    return lna_sparse_make(ctx, keying, keys, lna_add_up(ctx, slots, values, 1, &distinct));
+    return lna_sparse_make(ctx, keying, keys, lna_add_up(ctx, slots, values, distinct));
 }

@@ -1,4 +1,4 @@
-/* Finds single elements of a sparse array. */
+/* Finds single elements and rows of a sparse array. */
 #include <string.h>
 
 #include "functions/index.h"
@@ -55,4 +55,18 @@ lna_status lna_sparse_get(lna_context *ctx, const lna_sparse *s, const int64_t *
         return lna_get(ctx, s->values, &position, out);
     *out = lna_unpack(lna_sparse_dtype(s), zero);
     return LNA_OK;
+}
+
+lna_array *lna_row_start(lna_context *ctx, const lna_sparse *s, const lna_array *rows) {
+    lna_value shift = lna_int(lna_sparse_rank(s) ? lna_keying_of(s)->shifts[0] : 0);
+    return lna_count_below(ctx, s->pattern->keys, lna_with(ctx, LNA_SHL, rows, shift));
+}
+
+const lna_array *lna_row_starts(lna_context *ctx, const lna_sparse *s) {
+    if (!s->pattern->starts) {
+        int64_t count = lna_sparse_rank(s) ? lna_sparse_dims(s)[0] : 1;
+        lna_array *rows = lna_count_along(ctx, 0, count + 1, 0, lna_sparse_device(s));
+        s->pattern->starts = lna_hold(ctx, lna_as(ctx, lna_row_start(ctx, s, rows), LNA_S32));
+    }
+    return s->pattern->starts;
 }

@@ -21,19 +21,12 @@ static lna_status compress_rows(lna_context *ctx, const lna_sparse *s) {
     lna_pattern *pattern = s->pattern;
     if (!pattern->columns)
         pattern->columns = lna_hold(ctx, lna_as(ctx, part_of(ctx, s, 1), LNA_S32));
-    if (pattern->columns && !pattern->starts) {
-        lna_array *rows = lna_count_along(ctx, 0, extent_of(s, 0) + 1, 0, lna_sparse_device(s));
-        lna_value shift = lna_int(lna_sparse_rank(s) ? pattern->keying.shifts[0] : 0);
-        lna_array *starts =
-            lna_count_below(ctx, pattern->keys, lna_with(ctx, LNA_SHL, rows, shift));
-        pattern->starts = lna_hold(ctx, lna_as(ctx, starts, LNA_S32));
-    }
-    return pattern->starts ? LNA_OK : lna_failure(ctx);
+    return pattern->columns && lna_row_starts(ctx, s) ? LNA_OK : lna_failure(ctx);
 }
 
 /* Each batch of `b` holds the transpose of a right side. With `by_rows`, so does each of `c`. */
-static lna_status float_product(lna_context *ctx, const lna_sparse *s, const lna_array *b,
-                                lna_array *c, bool by_rows) {
+static lna_status library_product(lna_context *ctx, const lna_sparse *s, const lna_array *b,
+                                  lna_array *c, bool by_rows) {
     lna_options options = lna_options_of(c);
     const lna_array *values = lna_as_dense(ctx, s->values, options);
     if (!values || !(b = lna_as_dense(ctx, b, options)) || compress_rows(ctx, s))
@@ -59,8 +52,8 @@ static lna_status float_product(lna_context *ctx, const lna_sparse *s, const lna
 
 /* cuSPARSE has no such integers, and these wrap alike in any order, so each term is added in place.
  */
-static lna_status integer_product(lna_context *ctx, const lna_sparse *s, const lna_array *b,
-                                  lna_array *c, bool by_rows) {
+static lna_status scattered_product(lna_context *ctx, const lna_sparse *s, const lna_array *b,
+                                    lna_array *c, bool by_rows) {
     lna_options options = lna_options_of(c);
     lna_index items[2] = {{.kind = LNA_INDEX_ALL}, {.kind = LNA_INDEX_PICK}};
     items[1].pick = lna_with(ctx, LNA_ADD, part_of(ctx, s, 1), lna_int(1));
@@ -75,9 +68,9 @@ static lna_array *multiply(lna_context *ctx, const lna_sparse *s, const lna_arra
                            const lna_shape *shape, lna_options options) {
     lna_dtype dtype = options.dtype;
     options.dtype = lna_working(dtype);
-    bool floating = lna_is_floating(dtype);
-    lna_array *c = (floating ? lna_dense : lna_zeros)(ctx, shape->rank, shape->dims, options);
-    if (!b || !c || (floating ? float_product : integer_product)(ctx, s, b, c, by_rows))
+    bool direct = lna_is_floating(dtype) || options.device == LNA_CPU;
+    lna_array *c = (direct ? lna_dense : lna_zeros)(ctx, shape->rank, shape->dims, options);
+    if (!b || !c || (direct ? library_product : scattered_product)(ctx, s, b, c, by_rows))
         return NULL;
     return dtype == LNA_F16 ? lna_copy(ctx, c, (lna_options){.dtype = dtype}) : c;
 }

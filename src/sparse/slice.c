@@ -97,32 +97,68 @@ static lna_array *expand(lna_context *ctx, const lna_array *low, const lna_array
     *owners = NULL;
     if (!ends || (ends->elements && lna_get(ctx, ends, (int64_t[]){-1}, &total)))
         return NULL;
-    lna_array *counting = lna_count_along(ctx, 0, total.as.integer, 1, ends->storage->device);
-    *owners = lna_count_below(ctx, ends, counting);
-    lna_array *shifts = lna_with(ctx, LNA_SUB, lna_pair(ctx, LNA_SUB, high, ends), lna_int(1));
+    lna_options options = lna_options_of(ends);
+    lna_array *marks = lna_zeros(ctx, 1, (int64_t[]){total.as.integer + 1}, options);
+    marks = lna_scatter(ctx, marks, ends, lna_ones(ctx, 0, NULL, options), LNA_OUTPUT_SCATTER_ADD);
+    *owners = lna_cumsum(ctx, lna_entry_run(ctx, marks, 0, total.as.integer), 1);
+    lna_array *counting = lna_count_along(ctx, 0, total.as.integer, 0, options.device);
+    lna_array *shifts = lna_pair(ctx, LNA_SUB, high, ends);
     return lna_pair(ctx, LNA_ADD, counting, lna_gather(ctx, shifts, *owners));
 }
 
-/* The offsets of the rising `keys` that lie within `width` from each of `firsts`. */
-static lna_array *matches(lna_context *ctx, const lna_array *keys, const lna_array *firsts,
-                          int64_t width, lna_array **owners) {
-    lna_array *ends = lna_with(ctx, LNA_ADD, firsts, lna_int(width));
-    return expand(ctx, lna_count_below(ctx, keys, firsts), lna_count_below(ctx, keys, ends),
-                  owners);
+/* The offsets of the entries in each of `rows`. Many are worth a table of where all rows start. */
+static lna_array *entries_in(lna_context *ctx, const lna_sparse *s, const lna_array *rows,
+                             lna_array **owners) {
+    const lna_keying *keying = lna_keying_of(s);
+    bool many = rows->elements >= keying->dims[0] / 16 && lna_sparse_count(s) <= INT32_MAX;
+    lna_array *bounds[2];
+    for (int i = 0; i < 2; i++) {
+        const lna_array *row = i ? lna_with(ctx, LNA_ADD, rows, lna_int(1)) : rows;
+        bounds[i] = many || s->pattern->starts
+                        ? lna_as(ctx, lna_gather(ctx, lna_row_starts(ctx, s), row), LNA_S64)
+                        : lna_row_start(ctx, s, row);
+    }
+    return expand(ctx, bounds[0], bounds[1], owners);
+}
+
+/* The offsets among the `sorted` picks of those that equal each of `parts`, which are below
+ * `extent`. Many parts are worth a table. */
+static lna_array *picks_of(lna_context *ctx, const lna_array *sorted, int64_t extent,
+                           const lna_array *parts, lna_array **owners) {
+    *owners = NULL;
+    if (!parts)
+        return NULL;
+    lna_array *table = NULL, *bounds[2];
+    if (extent <= parts->elements) {
+        lna_array *all = lna_count_along(ctx, 0, extent + 1, 0, parts->storage->device);
+        table = lna_count_below(ctx, sorted, all);
+    }
+    for (int i = 0; i < 2; i++) {
+        const lna_array *part = i ? lna_with(ctx, LNA_ADD, parts, lna_int(1)) : parts;
+        bounds[i] = table ? lna_gather(ctx, table, part) : lna_count_below(ctx, sorted, part);
+    }
+    if (lna_eval(ctx, 2, (const lna_array *[]){bounds[0], bounds[1]}))
+        return NULL;
+    lna_array *picked = lna_offsets_of(ctx, lna_pair(ctx, LNA_LT, bounds[0], bounds[1]));
+    lna_array *low = lna_gather(ctx, bounds[0], picked);
+    lna_array *offsets = expand(ctx, low, lna_gather(ctx, bounds[1], picked), owners);
+    *owners = lna_gather(ctx, picked, *owners);
+    return offsets;
 }
 
 /* A pick along the first dimension searches the entries, and any other is searched by them. */
-static void apply_pick(lna_context *ctx, const lna_keying *keying, const cut *plan, int axis,
+static void apply_pick(lna_context *ctx, const lna_sparse *s, const cut *plan, int axis,
                        entries *found, bool renamed) {
     const lna_array *pick = plan->picks[axis];
     lna_array *offsets, *part;
     if (axis == 0) {
-        lna_array *firsts = lna_with(ctx, LNA_SHL, pick, lna_int(keying->shifts[0]));
-        offsets = matches(ctx, found->keys, firsts, 1LL << keying->shifts[0], &part);
+        offsets = entries_in(ctx, s, pick, &part);
     } else {
         lna_array *order = lna_with(ctx, LNA_SUB, lna_argsort(ctx, pick, 1, false), lna_int(1));
-        lna_array *old = lna_key_part(ctx, keying, found->keys, axis);
-        part = lna_gather(ctx, order, matches(ctx, lna_gather(ctx, pick, order), old, 1, &offsets));
+        lna_array *sorted = lna_gather(ctx, pick, order);
+        lna_array *old = lna_key_part(ctx, lna_keying_of(s), found->keys, axis);
+        int64_t extent = lna_sparse_dims(s)[axis];
+        part = lna_gather(ctx, order, picks_of(ctx, sorted, extent, old, &offsets));
     }
     take_entries(ctx, found, offsets, renamed);
     found->new_keys = lna_key_join(ctx, &plan->keying, found->new_keys, plan->axes[axis], part);
@@ -179,11 +215,11 @@ static lna_sparse *take_slice(lna_context *ctx, const lna_sparse *s, const cut *
         return NULL;
     bool renamed = plan->picks[0], in_order = true;
     if (renamed)
-        apply_pick(ctx, keying, plan, 0, &found, false);
+        apply_pick(ctx, s, plan, 0, &found, false);
     apply_ranges(ctx, keying, plan, bounded, &found);
     for (int d = 1; d < keying->rank; d++)
         if (plan->picks[d]) {
-            apply_pick(ctx, keying, plan, d, &found, renamed);
+            apply_pick(ctx, s, plan, d, &found, renamed);
             renamed = true;
             in_order = false;
         }

@@ -22,7 +22,7 @@ typedef struct {
     int references;
     lna_keying keying;
     lna_array *keys;             /* rising, dense and computed */
-    lna_array *starts, *columns; /* compressed rows, once a product has needed them */
+    lna_array *starts, *columns; /* compressed rows, once they have been needed */
 } lna_pattern;
 
 struct lna_sparse {
@@ -89,9 +89,9 @@ lna_array *lna_entry_run(lna_context *ctx, const lna_array *a, int64_t first, in
 lna_array *lna_offsets_of(lna_context *ctx, const lna_array *mask);
 /* How many of the rising `keys` are below each of `bounds`. */
 lna_array *lna_count_below(lna_context *ctx, const lna_array *keys, const lna_array *bounds);
-/* Adds each value to its slot of a new column-major array of the same dtype. */
-lna_array *lna_add_up(lna_context *ctx, const lna_array *slots, const lna_array *values, int rank,
-                      const int64_t *dims);
+/* add_up.c: adds each value to its slot of a new vector of the same dtype. */
+lna_array *lna_add_up(lna_context *ctx, const lna_array *slots, const lna_array *values,
+                      int64_t length);
 /* Sorts entries that have no repeats, or also adds up repeats. */
 lna_sparse *lna_sparse_sorted(lna_context *ctx, const lna_keying *keying, const lna_array *keys,
                               const lna_array *values);
@@ -110,6 +110,11 @@ lna_array *lna_unite(lna_context *ctx, const lna_sparse *a, const lna_sparse *b,
 lna_status lna_sparse_key(lna_context *ctx, const lna_sparse *s, int64_t offset, int64_t *key);
 /* How many stored keys are below `key`. */
 lna_status lna_sparse_rank_of(lna_context *ctx, const lna_sparse *s, int64_t key, int64_t *below);
+/* How many entries come before each of `rows`, which are first indices from 0. The second gives
+ * that as s32 for every row and one more, and keeps it. Both leave handles for the caller's scope.
+ */
+lna_array *lna_row_start(lna_context *ctx, const lna_sparse *s, const lna_array *rows);
+const lna_array *lna_row_starts(lna_context *ctx, const lna_sparse *s);
 
 /* Fails, saying that `what` has no sparse form. */
 #define LNA_NO_SPARSE_FORM(ctx, what, ...)                                                         \

@@ -31,26 +31,42 @@ static lna_array *slots_of(lna_context *ctx, const lna_sparse *s, const lna_axes
     return lna_key_offsets(ctx, lna_keying_of(s), s->pattern->keys, steps);
 }
 
+/* Whether the sums are a real matrix's rows, which the CPU's product adds pairwise and quickly. */
+static bool is_product(const lna_sparse *s, const summing *sum) {
+    int64_t count = lna_sparse_count(s);
+    return lna_sparse_rank(s) == 2 && sum->axes.axes == 2 && sum->terms == s->values &&
+           lna_kind_of(lna_sparse_dtype(s)) == LNA_KIND_REAL && lna_sparse_device(s) == LNA_CPU &&
+           sum->axes.length <= count && lna_most(lna_sparse_dims(s)[0], count) <= INT32_MAX;
+}
+
+static lna_array *flat_sums(lna_context *ctx, const lna_sparse *s, const summing *sum) {
+    const lna_shape *shape = &sum->axes.shape;
+    int64_t strides[LNA_MAX_RANK], length = lna_product(shape->rank, shape->dims);
+    if (length == 1)
+        return lna_reduce(ctx, LNA_SUM, sum->terms, (lna_along){0});
+    if (is_product(s, sum))
+        return lna_sparse_matmul(ctx, s,
+                                 lna_ones(ctx, 1, &sum->axes.length, lna_options_of(s->values)));
+    lna_dense_strides(shape->rank, shape->dims, LNA_ORDER_F, strides);
+    return lna_add_up(ctx, slots_of(ctx, s, &sum->axes, strides), sum->terms, length);
+}
+
 static lna_array *dense_sum(lna_context *ctx, const lna_sparse *s, lna_along along) {
     summing sum;
     if (prepare(ctx, s, along, &sum))
         return NULL;
     const lna_shape *shape = &sum.axes.shape;
-    if (lna_product(shape->rank, shape->dims) == 1) {
-        lna_array *total = lna_reduce(ctx, LNA_SUM, sum.terms, (lna_along){0});
-        return lna_copy(ctx, lna_reshape(ctx, total, shape->rank, shape->dims, LNA_ORDER_F),
-                        (lna_options){0});
-    }
     lna_options options = lna_options_of(sum.terms);
     if (lna_check_new(ctx, shape->rank, shape->dims, &options))
         return LNA_FAIL_NULL(ctx, LNA_INVALID,
                              "the sums, of shape %s, are too many to be dense; ask for "
                              "{sparse = true}",
                              LNA_SHAPE_TEXT(*shape));
-    int64_t strides[LNA_MAX_RANK];
-    lna_dense_strides(shape->rank, shape->dims, LNA_ORDER_F, strides);
-    return lna_add_up(ctx, slots_of(ctx, s, &sum.axes, strides), sum.terms, shape->rank,
-                      shape->dims);
+    lna_array *sums =
+        lna_reshape(ctx, flat_sums(ctx, s, &sum), shape->rank, shape->dims, LNA_ORDER_F);
+    if (sums)
+        sums->is_view = false;
+    return sums;
 }
 
 lna_array *lna_sparse_sum(lna_context *ctx, const lna_sparse *s, lna_along along) {

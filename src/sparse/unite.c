@@ -2,7 +2,7 @@
 #include "core/process.h"
 #include "sparse/sparse.h"
 
-enum { MAX_PARTS = 256, PART_KEYS = 1 << 15 };
+enum { LANES = 4, MAX_TASKS = 128, MAX_PARTS = LANES * MAX_TASKS, TASK_KEYS = 1 << 15 };
 
 /* Part i merges the keys of each side from its bounds[side][i], into the output from firsts[i]. */
 typedef struct {
@@ -15,37 +15,56 @@ static int64_t *elements_of(const lna_array *a) {
     return (int64_t *)(void *)lna_data(a);
 }
 
-/* Gives how many keys the part has. The loop has no branch that depends on them. */
-static inline int64_t merge_part(const merging *job, int64_t part, bool write) {
-    const int64_t *a = job->keys[0], *b = job->keys[1];
-    int64_t i = job->bounds[0][part], a_end = job->bounds[0][part + 1];
-    int64_t j = job->bounds[1][part], b_end = job->bounds[1][part + 1];
-    int64_t at = write ? job->firsts[part] : 0;
-    int64_t *restrict united = job->united;
-    int64_t *restrict from_a = job->sources[0], *restrict from_b = job->sources[1];
-    for (; i < a_end || j < b_end; at++) {
-        int64_t x = i < a_end ? a[i] : INT64_MAX, y = j < b_end ? b[j] : INT64_MAX;
-        int64_t in_a = x <= y, in_b = y <= x;
-        if (write) {
-            united[at] = lna_least(x, y);
-            from_a[at] = i | (in_a - 1);
-            from_b[at] = j | (in_b - 1);
-        }
-        i += in_a;
-        j += in_b;
+/* A part's place in either side, and in the output. */
+typedef struct {
+    int64_t i, j, at;
+} lane;
+
+/* Takes the lesser of two keys, with no branch that depends on them. */
+static inline void step(const merging *job, lane *in, int64_t x, int64_t y, bool write) {
+    int64_t in_a = x <= y, in_b = y <= x;
+    if (write) {
+        job->united[in->at] = lna_least(x, y);
+        job->sources[0][in->at] = in->i | (in_a - 1);
+        job->sources[1][in->at] = in->j | (in_b - 1);
     }
-    return at;
+    *in = (lane){in->i + in_a, in->j + in_b, in->at + 1};
 }
 
-static void count_part(void *argument, int thread, int64_t part) {
-    merging *job = argument;
-    (void)thread;
-    job->firsts[part + 1] = merge_part(job, part, false);
+/* Each step waits for the one before it, so a task runs several parts side by side. */
+static inline __attribute__((always_inline)) void merge_parts(merging *job, int64_t first,
+                                                              bool write) {
+    const int64_t *a = job->keys[0], *a_ends = job->bounds[0] + first + 1;
+    const int64_t *b = job->keys[1], *b_ends = job->bounds[1] + first + 1;
+    lane lanes[LANES];
+    for (int k = 0; k < LANES; k++)
+        lanes[k] = (lane){a_ends[k - 1], b_ends[k - 1], write ? job->firsts[first + k] : 0};
+    for (int64_t safe = 1; safe;) {
+        safe = INT64_MAX;
+        for (int k = 0; k < LANES; k++)
+            safe = lna_least(safe, lna_least(a_ends[k] - lanes[k].i, b_ends[k] - lanes[k].j));
+        for (int64_t n = 0; n < safe; n++)
+            for (int k = 0; k < LANES; k++)
+                step(job, &lanes[k], a[lanes[k].i], b[lanes[k].j], write);
+    }
+    for (int k = 0; k < LANES; k++) {
+        lane in = lanes[k];
+        while (in.i < a_ends[k] || in.j < b_ends[k])
+            step(job, &in, in.i < a_ends[k] ? a[in.i] : INT64_MAX,
+                 in.j < b_ends[k] ? b[in.j] : INT64_MAX, write);
+        if (!write)
+            job->firsts[first + k + 1] = in.at;
+    }
 }
 
-static void write_part(void *argument, int thread, int64_t part) {
+static void count_parts(void *argument, int thread, int64_t task) {
     (void)thread;
-    merge_part(argument, part, true);
+    merge_parts(argument, task * LANES, false);
+}
+
+static void write_parts(void *argument, int thread, int64_t task) {
+    (void)thread;
+    merge_parts(argument, task * LANES, true);
 }
 
 static lna_array *merge(lna_context *ctx, const lna_sparse *const sides[2], lna_array *sources[2]) {
@@ -53,7 +72,7 @@ static lna_array *merge(lna_context *ctx, const lna_sparse *const sides[2], lna_
     merging job;
     int longer = keys[1]->elements > keys[0]->elements, threads = ctx->shared.config.threads;
     int64_t length = keys[longer]->elements;
-    int64_t parts = lna_least(lna_parts(length, PART_KEYS), MAX_PARTS);
+    int64_t tasks = lna_least(lna_parts(length, TASK_KEYS), MAX_TASKS), parts = tasks * LANES;
     for (int side = 0; side < 2; side++) {
         job.keys[side] = elements_of(keys[side]);
         job.bounds[side][0] = 0;
@@ -63,7 +82,7 @@ static lna_array *merge(lna_context *ctx, const lna_sparse *const sides[2], lna_
                                &job.bounds[side][i]);
     }
     job.united = job.sources[0] = job.sources[1] = NULL;
-    lna_parallel(threads, parts, count_part, &job);
+    lna_parallel(threads, tasks, count_parts, &job);
     job.firsts[0] = 0;
     for (int64_t i = 0; i < parts; i++)
         job.firsts[i + 1] += job.firsts[i];
@@ -76,7 +95,7 @@ static lna_array *merge(lna_context *ctx, const lna_sparse *const sides[2], lna_
     }
     job.united = elements_of(united);
     ctx->shared.stats.kernels++;
-    lna_parallel(threads, parts, write_part, &job);
+    lna_parallel(threads, tasks, write_parts, &job);
     return united;
 }
 

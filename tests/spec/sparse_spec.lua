@@ -242,6 +242,7 @@ describe("a sparse array", function()
     local wide = la.ones(2, 1000, "f64")
     wide:set(1, 5, math.huge)
     holds({{math.huge}, {1000}}, wide:to_sparse():sum(2))
+    holds({{math.huge, 1000}}, wide.T:to_sparse():sum(1))
   end)
 
   it("copies, converts and compares", function()
@@ -293,6 +294,11 @@ describe("a sparse product", function()
         assert.equal(a:matmul(b):dtype(), s:matmul(b):dtype())
       end
     end
+  end)
+
+  it("wraps integers", function()
+    holds({2}, la.sparse({{1, 1}, {1, 2}}, 65535, {1, 2}, "u16"):matmul(la.constant(65535, 2, "u16")))
+    holds({-56}, la.sparse({{1, 1}}, 100, {1, 1}, "s8"):matmul(la.array({2}, "s8")))
   end)
 
   it("promotes, and takes sparse vectors and empty matrices", function()
