@@ -34,6 +34,7 @@ static lna_array *keys_of(lna_context *ctx, const lna_array *indices, const lna_
 static lna_sparse *from_entries(lna_context *ctx, const lna_array *indices, const lna_array *values,
                                 const lna_keying *keying, lna_options options) {
     int64_t count = lna_extent(&indices->layout, 0);
+    lna_scope unsorted = lna_scope_begin(ctx);
     lna_array *given = lna_copy(ctx, lna_flat(ctx, values, LNA_ORDER_F), options);
     if (given && values->layout.rank == 0)
         given = lna_view(ctx, given, &(lna_layout){1, 0, &count, (int64_t[]){0}});
@@ -41,7 +42,7 @@ static lna_sparse *from_entries(lna_context *ctx, const lna_array *indices, cons
         return NULL;
     lna_scope scope = lna_scope_begin(ctx);
     lna_array *keys = lna_scope_end(ctx, scope, keys_of(ctx, indices, keying, given));
-    lna_sparse *s = lna_sparse_merged(ctx, keying, keys, given);
+    lna_sparse *s = lna_sparse_merged(ctx, unsorted, keying, keys, given);
     /* No index may go unchecked into the products' trusting loops. */
     if (s && lna_sparse_device(s) != LNA_CPU && lna_sync(ctx)) {
         lna_sparse_free(s);

@@ -54,30 +54,35 @@ static lna_status count_of(lna_context *ctx, const lna_array *mask, int64_t *cou
     return LNA_OK;
 }
 
-/* Leaves both computed. */
-static lna_status sort_entries(lna_context *ctx, const lna_array **keys, const lna_array **values) {
-    int64_t falls;
-    LNA_TRY(count_of(ctx, neighbours(ctx, LNA_GT, *keys), &falls));
-    if (falls) {
-        lna_scope scope = lna_scope_begin(ctx);
-        lna_array *order = lna_with(ctx, LNA_SUB, lna_argsort(ctx, *keys, 1, false), lna_int(1));
-        lna_array *sorted = lna_gather(ctx, *keys, order);
-        lna_scope_keep(sorted, scope);
-        *keys = sorted;
-        *values = lna_scope_end(ctx, scope, lna_gather(ctx, *values, order));
+/* Replaces both with sorted, computed vectors, which are all that the scope keeps as it ends. */
+static lna_status sort_entries(lna_context *ctx, lna_scope scope, const lna_array **keys,
+                               const lna_array **values) {
+    int64_t falls = 0;
+    lna_status status = count_of(ctx, neighbours(ctx, LNA_GT, *keys), &falls);
+    lna_array *both[] = {lna_as_dense(ctx, status ? NULL : *keys, (lna_options){0}),
+                         lna_as_dense(ctx, *values, (lna_options){0})};
+    lna_array *order = falls ? lna_argsort(ctx, both[0], 1, false) : NULL;
+    for (int i = 0; i < 2; i++) {
+        if (falls)
+            both[i] = lna_gather(ctx, both[i], lna_with(ctx, LNA_SUB, order, lna_int(1)));
+        lna_scope_keep(both[i], scope);
     }
-    return lna_eval(ctx, 2, (const lna_array *[]){*keys, *values});
+    *keys = both[0];
+    *values = both[1];
+    return lna_scope_status(ctx, scope, lna_eval(ctx, 2, (const lna_array *[]){*keys, *values}));
 }
 
 lna_sparse *lna_sparse_sorted(lna_context *ctx, const lna_keying *keying, const lna_array *keys,
                               const lna_array *values) {
-    return sort_entries(ctx, &keys, &values) ? NULL : lna_sparse_make(ctx, keying, keys, values);
+    if (sort_entries(ctx, lna_scope_begin(ctx), &keys, &values))
+        return NULL;
+    return lna_sparse_make(ctx, keying, keys, values);
 }
 
-lna_sparse *lna_sparse_merged(lna_context *ctx, const lna_keying *keying, const lna_array *keys,
-                              const lna_array *values) {
+lna_sparse *lna_sparse_merged(lna_context *ctx, lna_scope scope, const lna_keying *keying,
+                              const lna_array *keys, const lna_array *values) {
     int64_t rises;
-    if (sort_entries(ctx, &keys, &values))
+    if (sort_entries(ctx, scope, &keys, &values))
         return NULL;
     lna_array *rising = neighbours(ctx, LNA_LT, keys);
     if (count_of(ctx, rising, &rises))
@@ -88,7 +93,10 @@ lna_sparse *lna_sparse_merged(lna_context *ctx, const lna_keying *keying, const 
     lna_options options = {LNA_B8, LNA_ORDER_F, keys->storage->device};
     const lna_array *parts[] = {lna_zeros(ctx, 1, (int64_t[]){1}, options), rising};
     lna_array *slots = lna_cumsum(ctx, lna_concat(ctx, 2, parts, 1), 1);
+    lna_scope adding = lna_scope_begin(ctx);
+    values = lna_scope_end(
+        ctx, adding, lna_as_dense(ctx, lna_add_up(ctx, slots, values, distinct), (lna_options){0}));
     options.dtype = LNA_S64;
     keys = lna_scatter(ctx, lna_empty(ctx, 1, &distinct, options), slots, keys, LNA_OUTPUT_SCATTER);
-    return lna_sparse_make(ctx, keying, keys, lna_add_up(ctx, slots, values, distinct));
+    return lna_sparse_make(ctx, keying, keys, values);
 }

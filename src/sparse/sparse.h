@@ -92,11 +92,12 @@ lna_array *lna_count_below(lna_context *ctx, const lna_array *keys, const lna_ar
 /* add_up.c: adds each value to its slot of a new vector of the same dtype. */
 lna_array *lna_add_up(lna_context *ctx, const lna_array *slots, const lna_array *values,
                       int64_t length);
-/* Sorts entries that have no repeats, or also adds up repeats. */
+/* Sorts entries that have no repeats, or also adds up repeats. To save memory, the second
+ * frees what `scope` has made as soon as it has sorted. */
 lna_sparse *lna_sparse_sorted(lna_context *ctx, const lna_keying *keying, const lna_array *keys,
                               const lna_array *values);
-lna_sparse *lna_sparse_merged(lna_context *ctx, const lna_keying *keying, const lna_array *keys,
-                              const lna_array *values);
+lna_sparse *lna_sparse_merged(lna_context *ctx, lna_scope scope, const lna_keying *keying,
+                              const lna_array *keys, const lna_array *values);
 
 /* ---- unite.c ---- */
 

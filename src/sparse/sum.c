@@ -83,7 +83,9 @@ static lna_sparse *sparse_sum(lna_context *ctx, const lna_sparse *s, lna_along a
     int64_t strides[LNA_MAX_RANK];
     for (int d = 0; d < keying.rank; d++)
         strides[d] = 1LL << keying.shifts[d];
-    return lna_sparse_merged(ctx, &keying, slots_of(ctx, s, &sum.axes, strides), sum.terms);
+    lna_scope unsorted = lna_scope_begin(ctx);
+    return lna_sparse_merged(ctx, unsorted, &keying, slots_of(ctx, s, &sum.axes, strides),
+                             sum.terms);
 }
 
 lna_sparse *lna_sparse_fold(lna_context *ctx, const lna_sparse *s, lna_along along) {
