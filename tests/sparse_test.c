@@ -52,7 +52,7 @@ static void passes_failures_on(lna_context *ctx) {
 }
 
 static int take_dense(lua_State *L) {
-    lunarray_check(L, 1);
+    lna_lua_check(L, 1);
     return 0;
 }
 

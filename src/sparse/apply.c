@@ -16,7 +16,7 @@ static lna_status any_of(lna_context *ctx, const lna_array *a, bool *any) {
 /* Tries the op with zeros in the place of the sparse operands. */
 static lna_status check_zeros(lna_context *ctx, lna_op op, const lna_sparse_operand *operands) {
     lna_value sample[2];
-    for (int i = 0; i < lna_op_arity(op); i++) {
+    for (int i = 0; i < 2 && i < lna_op_arity(op); i++) {
         const lna_sparse *s = operands[i].sparse;
         lna_options options = {s ? lna_sparse_dtype(s) : LNA_B8, LNA_ORDER_F, LNA_CPU};
         sample[i] = s ? lna_of(lna_zeros(ctx, 0, NULL, options)) : operands[i].value;

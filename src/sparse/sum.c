@@ -80,7 +80,7 @@ static lna_sparse *sparse_sum(lna_context *ctx, const lna_sparse *s, lna_along a
     if (prepare(ctx, s, along, &sum) ||
         lna_keying_init(ctx, &keying, sum.axes.shape.rank, sum.axes.shape.dims))
         return NULL;
-    int64_t strides[LNA_MAX_RANK];
+    int64_t strides[LNA_MAX_RANK] = {0};
     for (int d = 0; d < keying.rank; d++)
         strides[d] = 1LL << keying.shifts[d];
     lna_scope unsorted = lna_scope_begin(ctx);

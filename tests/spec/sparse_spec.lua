@@ -147,7 +147,8 @@ describe("a sparse array", function()
       local first, last = math.random(extent), math.random(extent)
       local step = math.random(3) * (math.random(4) == 1 and -1 or 1)
       local pick = (la.randu(math.random(0, 9)) * extent):floor() + 1
-      local kinds = {first, {}, {first, last, step = step}, {first, -1}, pick, la.randu(extent):lt(0.6)}
+      local mask = la.randu(extent):lt(0.6)
+      local kinds = {first, {}, {first, last, step = step}, {first, -1}, pick, mask}
       return kinds[math.random(#kinds)]
     end
     for _, dims in ipairs({{9}, {8, 5}, {4, 1, 7}, {40, 30, 5}}) do
@@ -297,7 +298,8 @@ describe("a sparse product", function()
   end)
 
   it("wraps integers", function()
-    holds({2}, la.sparse({{1, 1}, {1, 2}}, 65535, {1, 2}, "u16"):matmul(la.constant(65535, 2, "u16")))
+    local most = la.constant(65535, 2, "u16")
+    holds({2}, most.T:to_sparse():matmul(most))
     holds({-56}, la.sparse({{1, 1}}, 100, {1, 1}, "s8"):matmul(la.array({2}, "s8")))
   end)
 
@@ -364,7 +366,8 @@ describe("a sparse array's memory", function()
   end
 
   it("ends with free, <close>, a scope or the collector", function()
-    local before, closed = used(), nil
+    local before = used()
+    local closed
     local freed = sample()
     freed:free()
     do
