@@ -1,9 +1,14 @@
-cmake_minimum_required(VERSION 3.18)
-project(lunarray VERSION 0.1.0 LANGUAGES C)
+cmake_minimum_required(VERSION 3.21)
+project(lunarray VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "An array language for Lua 5.4, on the CPU and CUDA")
 
 option(LUNARRAY_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(LUNARRAY_TESTS "Build the tests" ON)
-if(NOT CMAKE_BUILD_TYPE)
+option(LUNARRAY_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(LUNARRAY_REPL "Build the REPL library and the program, which link GNU Readline"
+       ${PROJECT_IS_TOP_LEVEL})
+option(LUNARRAY_CUDA "Build the CUDA back end if the toolkit is found" ON)
+option(LUNARRAY_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
@@ -19,8 +24,10 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_compile_definitions(_GNU_SOURCE)
 # Without contraction, a result has the same bits however it is fused or vectorised.
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Werror -ffp-contract=off
-                    -fno-semantic-interposition)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<BOOL:${LUNARRAY_WERROR}>:-Werror>
+                    -ffp-contract=off -fno-semantic-interposition)
+# A host that chose no build type still gets vectorised loops.
+add_compile_options($<$<CONFIG:>:-O3>)
 # Unloading a library would pull its code from under the worker threads.
 string(APPEND CMAKE_SHARED_LINKER_FLAGS " -Wl,-z,nodelete")
 string(APPEND CMAKE_MODULE_LINKER_FLAGS " -Wl,-z,nodelete")
@@ -33,12 +40,16 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 
-foreach(part src cuda lua repl)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part} parts/${part})
-  endif()
-endforeach()
-if(LUNARRAY_TESTS AND EXISTS ${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt)
+add_subdirectory(src parts/src)
+if(LUNARRAY_CUDA)
+  add_subdirectory(cuda parts/cuda)
+endif()
+add_subdirectory(lua parts/lua)
+if(LUNARRAY_REPL)
+  add_subdirectory(repl parts/repl)
+endif()
+add_subdirectory(packaging)
+if(LUNARRAY_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -10,8 +10,10 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-#include <lua.h>
 #pragma GCC visibility push(default)
+
+/* The host includes Lua's headers itself, with the linkage that its Lua has. */
+typedef struct lua_State lua_State;
 
 /* ---- Opening ---- */
 

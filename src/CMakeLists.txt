@@ -6,7 +6,7 @@ file(GLOB sources CONFIGURE_DEPENDS core/*.c expr/*.c functions/*.c sparse/*.c c
 list(FILTER sources EXCLUDE REGEX "/(core/dtype|core/report|expr/ops|expr/statements)\\.c$")
 add_library(lunarray SHARED ${sources})
 target_link_libraries(lunarray PRIVATE lunarray_tables Threads::Threads ${CMAKE_DL_LIBS} m)
-target_include_directories(lunarray PUBLIC .)
+target_include_directories(lunarray PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_link_options(lunarray PRIVATE -Wl,-Bsymbolic-functions)
 add_subdirectory(io)
 add_subdirectory(cpu/vqsort)

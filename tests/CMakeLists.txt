@@ -16,6 +16,14 @@ target_link_libraries(example_host PRIVATE lunarray_host)
 add_test(NAME example_host COMMAND example_host)
 set_tests_properties(example_host PROPERTIES PASS_REGULAR_EXPRESSION "^smoothed: 3 5 7 9\n$")
 
+add_executable(example_particles ${PROJECT_SOURCE_DIR}/scripts/examples/particles/particles.c)
+target_link_libraries(example_particles PRIVATE lunarray_host)
+add_test(NAME example_particles
+         COMMAND example_particles ${PROJECT_SOURCE_DIR}/scripts/examples/particles/rule.lua)
+# Free fall from 10 m for one second, in steps of 0.01 s, drops 9.81 * 0.01^2 * 5050 m.
+set_tests_properties(example_particles PROPERTIES PASS_REGULAR_EXPRESSION
+                     "^1 s: mean height 5.05 m, 0 bounces\n2 s: [^\n]* 100000 bounces\n")
+
 # Stock Lua cannot load an instrumented module, so the sanitizers run busted in the program.
 find_program(LUA_PROGRAM NAMES lua5.4 lua-5.4 lua54 REQUIRED)
 find_program(BUSTED_SCRIPT busted REQUIRED)
@@ -31,6 +39,16 @@ foreach(spec ${specs})
            COMMAND ${interpreter} ${BUSTED_SCRIPT} ${spec})
   list(APPEND tests ${name})
 endforeach()
+
+# These run uninstrumented programs, and two of them compile the project again.
+if(NOT LUNARRAY_SANITIZE)
+  foreach(way prefix packages rock git)
+    add_test(NAME install_${way}
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/run ${way} ${PROJECT_BINARY_DIR})
+  endforeach()
+  set_tests_properties(install_rock install_git PROPERTIES PROCESSORS 2)
+  set_tests_properties(install_prefix install_packages PROPERTIES RESOURCE_LOCK install_manifest)
+endif()
 
 # Some tests ask for more memory than there is, and expect an error.
 set_tests_properties(${tests} PROPERTIES TIMEOUT 300 ENVIRONMENT

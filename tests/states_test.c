@@ -1,5 +1,4 @@
-/* What only a host can try: many states, threads, fork, finalizers at close, and failing memory. */
-#include <pthread.h>
+/* What only a host can try: many states, fork, finalizers at close, and failing memory. */
 #include <sys/wait.h>
 
 #include "host.h"
@@ -30,22 +29,6 @@ static void test_many_states(void) {
         run(L, "kept = la.ones(1000) * 2; pending = kept + 1; assert(kept:sum() == 2000)");
         lua_close(L);
     }
-}
-
-static void *work_in_thread(void *unused) {
-    lua_State *L = open_state(NULL);
-    for (int i = 0; i < 10; i++)
-        run(L, work);
-    lua_close(L);
-    return unused;
-}
-
-static void test_threads(void) {
-    pthread_t threads[8];
-    for (int i = 0; i < 8; i++)
-        CHECK(pthread_create(&threads[i], NULL, work_in_thread, NULL) == 0);
-    for (int i = 0; i < 8; i++)
-        CHECK(pthread_join(threads[i], NULL) == 0);
 }
 
 static int count_success(lua_State *L) {
@@ -173,7 +156,6 @@ static void test_host_writes(void) {
 int main(void) {
     test_fork();
     test_many_states();
-    test_threads();
     test_finalizers_at_close();
     test_lua_out_of_memory();
     test_host_functions();

@@ -5,15 +5,19 @@
 #include "core/process.h"
 
 #include <dlfcn.h>
+#include <libgen.h>
 #include <limits.h>
+#include <link.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { SPIN_NANOSECONDS = 200000 };
 
@@ -172,13 +176,22 @@ void *lna_load_library(const char *name) {
     return dlopen(name, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
 }
 
-/* Asks the loader, which remembers the folder even if the process has since changed its own. */
-void *lna_load_module(const char *name) {
+/* The folder of the file that holds the core. The loader remembers a library's, even if the process
+ * has since changed its own, but may not know a program's. */
+static const char *find_home(char folder[PATH_MAX]) {
     Dl_info info;
-    void *self = NULL;
-    char folder[PATH_MAX], path[PATH_MAX + NAME_MAX];
-    if (!dladdr1(&pool, &info, &self, RTLD_DL_LINKMAP) || dlinfo(self, RTLD_DI_ORIGIN, folder))
+    struct link_map *self = NULL;
+    if (!dladdr1(&pool, &info, (void **)&self, RTLD_DL_LINKMAP))
         return NULL;
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    return lna_load_library(path);
+    if (*self->l_name)
+        return dlinfo(self, RTLD_DI_ORIGIN, folder) ? NULL : folder;
+    return realpath("/proc/self/exe", folder) ? dirname(folder) : NULL;
+}
+
+void *lna_load_module(const char *name) {
+    char folder[PATH_MAX], path[PATH_MAX + NAME_MAX];
+    const char *home = find_home(folder);
+    if (home)
+        snprintf(path, sizeof path, "%s/%s", home, name);
+    return lna_load_library(home && access(path, F_OK) == 0 ? path : name);
 }

@@ -21,7 +21,7 @@ void lna_workers_retain(void);
 void lna_workers_release(void);
 
 /* Loads a library for good, or gives NULL and leaves the cause in dlerror. A module is one of
- * lunarray's own, which lie beside the core library. */
+ * lunarray's own, which lie beside the file that holds the core, or else on the loader's path. */
 void *lna_load_library(const char *name);
 void *lna_load_module(const char *name);
 

@@ -1,0 +1,73 @@
+# The libraries as hosts see them, and the ways of installing them.
+include(GNUInstallDirs)
+set(LUNARRAY_ROCK_DIR "" CACHE PATH "Install only the Lua module, and what it loads, in this folder")
+
+# Gives the targets of a folder and of those below it that are loaded at run time.
+function(find_modules folder result)
+  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  get_directory_property(children DIRECTORY ${folder} SUBDIRECTORIES)
+  foreach(target ${targets})
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL "MODULE_LIBRARY" AND NOT target STREQUAL "lunarray_module")
+      list(APPEND ${result} ${target})
+    endif()
+  endforeach()
+  foreach(child ${children})
+    find_modules(${child} ${result})
+  endforeach()
+  set(${result} ${${result}} PARENT_SCOPE)
+endfunction()
+set(modules "")
+find_modules(${PROJECT_SOURCE_DIR} modules)
+
+# install_binary(FOLDER TARGET... [EXPORT SET]): it finds the core by a relative path.
+# One run path serves the build too, since CMake would pad it with the working directory otherwise.
+function(install_binary folder)
+  cmake_parse_arguments(PARSE_ARGV 1 given "" EXPORT "")
+  get_filename_component(from ${folder} ABSOLUTE BASE_DIR ${CMAKE_INSTALL_PREFIX})
+  get_filename_component(to ${library_folder} ABSOLUTE BASE_DIR ${CMAKE_INSTALL_PREFIX})
+  file(RELATIVE_PATH way ${from} ${to})
+  set_target_properties(${given_UNPARSED_ARGUMENTS} PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                        INSTALL_RPATH "$ORIGIN;$ORIGIN/${way}")
+  install(TARGETS ${ARGN} DESTINATION ${folder} INCLUDES DESTINATION ${header_folder})
+endfunction()
+
+set(header_folder ${CMAKE_INSTALL_INCLUDEDIR}/lunarray)
+if(LUNARRAY_ROCK_DIR)
+  set(library_folder ${LUNARRAY_ROCK_DIR}/lunarray)
+  install_binary(${library_folder} lunarray ${modules})
+  install_binary(${LUNARRAY_ROCK_DIR} lunarray_module)
+  return()
+endif()
+
+set(library_folder ${CMAKE_INSTALL_LIBDIR})
+install_binary(${library_folder} ${modules})
+install_binary(${library_folder}/lua/5.4 lunarray_module)
+include(libraries.cmake)
+
+file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/lunarray*.h)
+install(FILES ${headers} ${PROJECT_SOURCE_DIR}/lua/lunarray_lua.h DESTINATION ${header_folder})
+if(LUNARRAY_REPL)
+  install_binary(${CMAKE_INSTALL_BINDIR} lunarray_program)
+endif()
+install(DIRECTORY ../lua/meta DESTINATION ${CMAKE_INSTALL_DATADIR}/lunarray)
+set(documents ${CMAKE_INSTALL_DATAROOTDIR}/doc/lunarray)
+install(FILES ../README.md ../LICENSE DESTINATION ${documents})
+install(DIRECTORY ../docs DESTINATION ${documents})
+install(DIRECTORY ../scripts/examples DESTINATION ${documents}/scripts)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR DEB TGZ)
+  set(CPACK_SOURCE_GENERATOR "")
+  set(CPACK_PACKAGE_CONTACT "The lunarray authors")
+  set(CPACK_PACKAGE_DESCRIPTION
+      "A program with a REPL, a Lua module, and libraries for C and C++ programs that embed it.")
+  set(CPACK_PACKAGE_FILE_NAME lunarray-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SECTION math)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0, libzstd1") # loaded on first use
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gcc, liblua5.4-dev")
+  include(CPack)
+endif()

@@ -1,0 +1,25 @@
+-- Uses every part that is loaded at run time, and checks that none came from outside the folder WORK.
+local la = require "lunarray"
+local work = assert(os.getenv("WORK"))
+
+local x = la.range(1, 10000, "f64")
+assert((x * 2):sum() == 10000 * 10001)
+assert(x:flip(1):sort() == x)
+assert(la.ones(50, 50):matmul(la.ones(50, 50)):mean() == 50)
+assert(la.fft(la.ones(64)):abs():max() == 64)
+for _, extension in ipairs({"npy", "csv"}) do
+  local path = work .. "/saved." .. extension
+  la.save(path, x)
+  assert(la.load(path):sum() == x:sum())
+end
+
+local mapped = 0
+for line in io.lines("/proc/self/maps") do
+  local path = line:match(" (/.*)")
+  if path and path:find("lunarray[^/]*$") then
+    assert(path:sub(1, #work) == work, path)
+    mapped = mapped + 1
+  end
+end
+assert(mapped > 0)
+print("all works")
