@@ -8,16 +8,20 @@ typedef struct {
     const char *next;
 } elements;
 
-/* Gives false if the core failed. */
-static bool read_elements(const lnl_call *call, bool row_major, elements *out) {
+/* Gives false if the core failed. With `briefly`, they last only until Lua next runs a finalizer.
+ */
+static bool read_elements(const lnl_call *call, bool row_major, bool briefly, elements *out) {
+    lna_order order = row_major ? LNA_ORDER_C : LNA_ORDER_F;
     const lna_array *a = lnl_array(call, 1);
     out->dtype = lna_dtype_of(a);
     out->dims.count = lna_rank(a);
     for (int axis = 0; axis < out->dims.count; axis++)
         out->dims.at[axis] = lna_dims(a)[axis];
+    if (briefly && (out->next = lna_peek(a, order)))
+        return true;
     char *data = lnl_scratch(call, lna_elements(a), (size_t)lna_dtypes[out->dtype].size);
     out->next = data;
-    return !lna_read(call->ctx, lnl_array(call, 1), row_major ? LNA_ORDER_C : LNA_ORDER_F, data);
+    return !lna_read(call->ctx, lnl_array(call, 1), order, data);
 }
 
 /* Pushes the next elements as tables nested `depth` deep, with dims[0] entries outermost. */
@@ -42,7 +46,7 @@ static int return_nested(const lnl_call *call, bool row_major) {
         nesting[depth] = lna_dims(a)[row_major ? depth : rank - 1 - depth];
     lnl_check_entries(call, rank, nesting);
     elements all;
-    if (!read_elements(call, row_major, &all))
+    if (!read_elements(call, row_major, false, &all))
         return LNL_FAILED;
     luaL_checkstack(call->L, rank + LUA_MINSTACK, NULL);
     push_nested(call->L, &all, rank, nesting);
@@ -65,7 +69,7 @@ static int to_flat(lnl_call *call) {
     if (call->variant == AS_TABLE)
         lnl_check_entries(call, 1, &count);
     elements all;
-    if (!read_elements(call, row_major, &all))
+    if (!read_elements(call, row_major, call->variant == AS_STRING, &all))
         return LNL_FAILED;
     if (call->variant == AS_TABLE)
         push_nested(call->L, &all, 1, &count);

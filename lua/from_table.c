@@ -7,7 +7,8 @@ typedef struct {
     const lnl_call *call;
     const lnl_integers *dims;
     lna_dtype dtype;
-    char *data;                    /* NULL on the pass that infers the dtype */
+    bool infers;                   /* so `dtype` may still widen, */
+    char *data;                    /* and if it does this becomes NULL */
     int64_t strides[LNA_MAX_RANK]; /* in bytes */
     int64_t path[LNA_MAX_RANK];    /* the keys that lead to the value being read */
 } packer;
@@ -27,8 +28,8 @@ static bool is_row(const lnl_call *call, int index) {
     return lua_istable(call->L, index) && !lnl_to_value(call, index, &number);
 }
 
-/* The shape that the first entry at each depth suggests. */
-static void measure(const lnl_call *call, int index, lnl_integers *dims) {
+/* The shape that the first entry at each depth suggests. Gives the innermost one's Lua type. */
+static int measure(const lnl_call *call, int index, lnl_integers *dims) {
     lua_State *L = call->L;
     dims->count = 0;
     for (lua_pushvalue(L, index); is_row(call, -1); lua_remove(L, -2)) {
@@ -37,8 +38,10 @@ static void measure(const lnl_call *call, int index, lnl_integers *dims) {
         dims->at[dims->count++] = (int64_t)lua_rawlen(L, -1);
         lua_rawgeti(L, -1, 1);
     }
+    int type = lua_type(L, -1);
     lua_pop(L, 1);
     lnl_check_entries(call, dims->count, dims->at);
+    return type;
 }
 
 /* Raises an error about the value being read. */
@@ -62,8 +65,12 @@ static bool pack_element(packer *pack, int64_t position) {
         if (lna_item(call->ctx, number.as.array, &number))
             return false;
     }
-    return pack->data ? !lna_pack(call->ctx, pack->dtype, number, pack->data + position)
-                      : !lna_infer_dtype(call->ctx, number, &pack->dtype);
+    lna_dtype before = pack->dtype;
+    if (pack->infers && lna_infer_dtype(call->ctx, number, &pack->dtype))
+        return false;
+    if (pack->dtype != before)
+        pack->data = NULL;
+    return !pack->data || !lna_pack(call->ctx, pack->dtype, number, pack->data + position);
 }
 
 /* Reads the value on top of the stack. Gives false if the core failed. */
@@ -76,37 +83,51 @@ static bool pack_value(packer *pack, int depth, int64_t position) {
         refuse(pack, depth,
                lua_pushfstring(L, "is not a row of %I entries like the first: the table is ragged",
                                (lua_Integer)length));
-    /* Other keys would be dropped in silence. */
-    lnl_list_length(pack->call, -1);
-    for (int64_t i = 0; i < length; i++) {
-        lua_rawgeti(L, -1, pack->path[depth] = i + 1);
-        if (!pack_value(pack, depth + 1, position + i * pack->strides[depth]))
+    int64_t count = 0;
+    int row = lua_gettop(L);
+    for (lua_pushnil(L); lua_next(L, row); lua_pop(L, 1), count++) {
+        int64_t key = pack->path[depth] = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
+        if (key < 1 || key > length) {
+            count = -1;
+            break;
+        }
+        if (!pack_value(pack, depth + 1, position + (key - 1) * pack->strides[depth]))
             return false;
-        lua_pop(L, 1);
+    }
+    if (count != length) { /* it has a hole or another key, for which this has the words */
+        lnl_list_length(pack->call, row);
+        refuse(pack, depth, "is not a list");
     }
     return true;
 }
 
-static bool pack_all(packer *pack, int index) {
-    luaL_checkstack(pack->call->L, pack->dims->count + LUA_MINSTACK, NULL);
+static bool pack_all(packer *pack, int index, lna_order order, lna_source *source) {
+    const lnl_integers *dims = pack->dims;
+    source->bytes = lna_dtypes[pack->dtype].size;
+    /* Only the last extent can be zero, so the limit on entries bounds these products. */
+    for (int i = 0; i < dims->count; i++) {
+        int axis = order == LNA_ORDER_C ? dims->count - 1 - i : i;
+        pack->strides[axis] = source->bytes;
+        source->bytes *= dims->at[axis];
+    }
+    source->data = pack->data = lnl_scratch(pack->call, source->bytes, 1);
+    luaL_checkstack(pack->call->L, 2 * dims->count + LUA_MINSTACK, NULL);
     lua_pushvalue(pack->call->L, index);
     return pack_value(pack, 0, 0);
 }
 
+/* It guesses the dtype from the first entry, and goes round again only if a later one widens it. */
 bool lnl_pack_table(lnl_call *call, int index, lna_options *options, lnl_integers *dims,
                     lna_source *source) {
-    measure(call, index, dims);
-    packer pack = {.call = call, .dims = dims, .dtype = options->dtype};
-    if (!pack.dtype && !pack_all(&pack, index))
+    bool boolean = measure(call, index, dims) == LUA_TBOOLEAN;
+    lna_dtype guess = boolean ? LNA_B8 : lna_get_default_dtype(call->ctx);
+    packer pack = {.call = call,
+                   .dims = dims,
+                   .dtype = options->dtype ? options->dtype : guess,
+                   .infers = !options->dtype};
+    if (!pack_all(&pack, index, options->order, source))
         return false;
-    options->dtype = pack.dtype = pack.dtype ? pack.dtype : lna_get_default_dtype(call->ctx);
-    source->bytes = lna_dtypes[pack.dtype].size;
-    /* Only the last extent can be zero, so the limit on entries bounds these products. */
-    for (int i = 0; i < dims->count; i++) {
-        int axis = options->order == LNA_ORDER_C ? dims->count - 1 - i : i;
-        pack.strides[axis] = source->bytes;
-        source->bytes *= dims->at[axis];
-    }
-    source->data = pack.data = lnl_scratch(call, source->bytes, 1);
-    return pack_all(&pack, index);
+    options->dtype = pack.dtype;
+    pack.infers = false;
+    return pack.data || pack_all(&pack, index, options->order, source);
 }

@@ -265,6 +265,9 @@ lna_array *lna_copy(lna_context *ctx, const lna_array *a, lna_options options);
 lna_status lna_eval(lna_context *ctx, int count, const lna_array *const *arrays);
 /* Copies all elements to host memory, densely in `order` (by default column-major). */
 lna_status lna_read(lna_context *ctx, const lna_array *a, lna_order order, void *out);
+/* What lna_read would copy, if it already lies so in host memory; else NULL, which is no failure.
+ * It may be read until the next call on the context. */
+const void *lna_peek(const lna_array *a, lna_order order);
 /* The only element. */
 lna_status lna_item(lna_context *ctx, const lna_array *a, lna_value *out);
 /* One element, by lna_rank(a) indices. */

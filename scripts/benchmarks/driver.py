@@ -21,17 +21,23 @@ from statistics import median
 import machine
 import numpy as np
 import report
-from rows import rows_of, topics
+from rows import PROGRAM_TOPICS, rows_of, topics
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent.parent / "build"
-OURS = {"lunarray": [BUILD / "lunarray", HERE / "worker.lua"], "c": [BUILD / "bench_worker"]}
+OURS = {
+    "lunarray": [BUILD / "lunarray", HERE / "worker.lua"],
+    "tiles": [BUILD / "lunarray", "-e", "la.config{jit = false}", HERE / "worker.lua"],
+    "c": [BUILD / "bench_worker"],
+}
+WARM_UP_SECONDS = 0.5  # for whole programs, so that lunarray's compiler has had its turn
 LEAST_SAMPLES = 5
-USUAL_PEERS = {"cpu": "c,numexpr,torch,jax", "cuda": "cupy,torch,compiled,jax"}
+USUAL_PEERS = {"cpu": "tiles,c,numexpr,torch,compiled,jax", "cuda": "cupy,torch,compiled,jax"}
 
 
 class Worker:
-    def __init__(self, side, device, folder):
+    def __init__(self, side, device, folder, watch_memory):
+        self.watch_memory = watch_memory
         self.side, self.folder, self.process = side, folder / side, None
         self.program = OURS.get(side) or [sys.executable, HERE / "worker.py", side, device]
         self.folder.mkdir()
@@ -63,18 +69,31 @@ class Worker:
             process.kill()
             process.wait()
 
+    def status_bytes(self, field):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return 1024 * int(re.search(rf"{field}:\s*(\d+)", status)[1])
+
     def results(self, command):
         """Loads a row and gives its results, or None if this side lacks it."""
         if self.ask(command) != "ready":
             return None
+        if self.watch_memory:
+            Path(f"/proc/{self.process.pid}/clear_refs").write_text("5")  # restarts the peak
+            self.resident = self.status_bytes("VmRSS")
+        self.first_seconds = float(self.ask("time 1"))
+        if self.watch_memory:
+            self.ask("time 3")
+            self.peak_bytes = self.status_bytes("VmHWM") - self.resident
         count = int(self.ask("save"))
         return [np.load(self.folder / f"out{i + 1}.npy") for i in range(count)]
 
-    def seconds_a_call(self, budget):
+    def seconds_a_call(self, budget, warm_up):
         """The median over batches, each long enough to hold its share of garbage collection."""
         calls = 1
         while float(self.ask(f"time {calls}")) < budget / 20:
             calls *= 2
+        while warm_up > 0:
+            warm_up -= float(self.ask(f"time {calls}"))
         samples = []
         while len(samples) < LEAST_SAMPLES or sum(samples) < budget:
             samples.append(float(self.ask(f"time {calls}")))
@@ -101,7 +120,7 @@ def write_inputs(row, size, workers):
     return len(inputs)
 
 
-def measure(workers, command, tolerance, arguments, pool):
+def measure(workers, command, tolerance, warm_up, arguments, pool):
     """Gives seconds by side, with None for one that failed or was wrong. NumPy is the first.
 
     The sides compile and are checked together in `pool`, and then are timed one at a time.
@@ -121,7 +140,9 @@ def measure(workers, command, tolerance, arguments, pool):
     for worker, ready in zip(workers, readiness, strict=True):
         try:
             if ready.result() and (worker.side != "numpy" or arguments.kind == "cpu"):
-                seconds[worker.side] = worker.seconds_a_call(arguments.seconds)
+                seconds[worker.side] = worker.seconds_a_call(
+                    arguments.seconds, warm_up * (worker.side == "lunarray")
+                )
         except RuntimeError as error:
             print(f"bench: {worker.side}: {error}", file=sys.stderr)
             seconds[worker.side] = None
@@ -140,6 +161,7 @@ def argument_parser():
     add("--seconds", type=float, help="for each side of a row; default 0.6, or 0.1 on a GPU")
     add("--size", type=int, help="one size for every row, in place of its own")
     add("--limit", type=int, default=0, help="report after so many seconds, on the rows done")
+    add("--fresh", action="store_true", help="new processes for each row: adds first calls, memory")
     add("--list", action="store_true", help="name the rows, and time nothing")
     return parser
 
@@ -201,7 +223,7 @@ def run_rows(arguments, tables):
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         workers = [
-            Worker(side, "cpu" if side == "numpy" else arguments.peers_on, folder)
+            Worker(side, "cpu" if side == "numpy" else arguments.peers_on, folder, arguments.fresh)
             for side in arguments.sides
         ]
         pool = stack.enter_context(ThreadPoolExecutor(1 if arguments.peers_on == "cpu" else 9))
@@ -211,7 +233,12 @@ def run_rows(arguments, tables):
         for (topic, name, size), line in arguments.chosen.items():
             print(f"bench: {topic}/{name}/{size}", file=sys.stderr)
             command = f"load {topic} {name} {write_inputs(line.row, size, workers)}"
-            line.seconds = measure(workers, command, line.row.tolerance, arguments, pool)
+            warm_up = WARM_UP_SECONDS * (topic in PROGRAM_TOPICS and arguments.kind == "cpu")
+            line.seconds = measure(workers, command, line.tolerance(), warm_up, arguments, pool)
+            for worker in workers if arguments.fresh else []:
+                if line.seconds.get(worker.side):
+                    line.starts[worker.side] = worker.first_seconds, worker.peak_bytes
+                worker.close()
             tables.setdefault(topic, []).append(line)
 
 
@@ -230,7 +257,9 @@ def main():
     signal.alarm(0)
     print(report.heading(name, bandwidth, arguments.sides, arguments.peers_on))
     for topic, lines in tables.items():
-        print(report.table(topic, lines, None if on_cpu else bandwidth))
+        print(report.table(topic, lines, bandwidth, not on_cpu))
+        if arguments.fresh:
+            print(report.starts_table(lines))
     if left := len(arguments.chosen) - sum(map(len, tables.values())):
         print(f"\nTime ran out before {left} more rows.")
     return any(None in line.seconds.values() for lines in tables.values() for line in lines)

@@ -1,6 +1,6 @@
 """The benchmark's results as Markdown."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import packages_distributions, version
 from statistics import geometric_mean
 
@@ -15,7 +15,7 @@ PEERS = {
     "compiled": "torch.compile",
     "jax": "JAX jit",
 }
-SIDES = {"lunarray": "lunarray", "c": "C API", **PEERS}
+SIDES = {"lunarray": "lunarray", "tiles": "no compiler", "c": "C API", **PEERS}
 
 
 @dataclass
@@ -24,17 +24,29 @@ class Line:
     size: int
     target: Target | None
     seconds: dict
+    starts: dict = field(default_factory=dict)  # the first call's seconds, and the peak's bytes
 
-    def speedup(self, peers):
+    def tolerance(self):
+        return self.row.tolerance(self.size) if callable(self.row.tolerance) else self.row.tolerance
+
+    def bandwidth_share(self, bandwidth):
+        seconds = self.seconds.get("lunarray")
+        return self.row.traffic and seconds and self.row.traffic(self.size) / seconds / bandwidth
+
+    def speedup(self, peers, side="lunarray"):
         """Over the fastest of those peers, or None if a side has no time."""
-        ours = self.seconds.get("lunarray")
+        ours = self.seconds.get(side)
         theirs = list(filter(None, map(self.seconds.get, peers)))
         return min(theirs) / ours if ours and theirs else None
 
     def milliseconds(self, side):
         if side not in self.seconds:
             return ""
-        return f"{float(f'{self.seconds[side] * 1000:.3g}'):g}" if self.seconds[side] else "FAILED"
+        return figure(self.seconds[side] * 1000) if self.seconds[side] else "FAILED"
+
+
+def figure(number):
+    return f"{float(f'{number:.3g}'):g}"
 
 
 def package_of(side):
@@ -72,23 +84,46 @@ def target_cells(target, lines, bandwidth):
     return [f"{target.least:g} {target.title}", f"{ratio_text(reached)} {verdict}".strip()]
 
 
-def table(topic, lines, gpu_bandwidth):
-    """With the bandwidth of a GPU, the table has its targets."""
+def markdown(cells):
+    cells = [cells[0], ["---"] + ["---:"] * (len(cells[0]) - 1), *cells[1:]]
+    return "\n".join(f"| {' | '.join(row)} |" for row in cells)
+
+
+def starts_table(lines):
+    sides = [side for side in SIDES if any(side in line.starts for line in lines)]
+    cells = [["Work", "Size", *map(SIDES.get, sides)]]
+    for line in lines:
+        starts = [line.starts.get(side) for side in sides]
+        texts = [f"{figure(s[0] * 1000)} / {s[1] / 1e6:.0f}" if s else "" for s in starts]
+        cells.append([line.row.title, f"{line.size:,}", *texts])
+    return "\nThe first call in milliseconds / the growth of peak memory in MB:\n\n" + markdown(
+        cells
+    )
+
+
+def table(topic, lines, bandwidth, on_gpu):
+    """On a GPU, the table has its targets."""
     sides = [side for side in SIDES if any(side in line.seconds for line in lines)]
     rivals = {"x NumPy": ["numpy"], "x best peer": PEERS}
-    if gpu_bandwidth:
+    if on_gpu:
         rivals = {"x eager": EAGER, "x compiled": COMPILED}
     ratios = [[line.speedup(peers) for line in lines] for peers in rivals.values()]
-    cells = [["Work", "Size", *map(SIDES.get, sides), *rivals, "Tolerance"]]
+    titles = list(rivals)
+    if "tiles" in sides and not on_gpu:
+        titles.append("no compiler x best")
+        ratios.append([line.speedup(PEERS, "tiles") for line in lines])
+    if any(line.row.traffic for line in lines) and not on_gpu:
+        titles.append("of copy bandwidth")
+        ratios.append([line.bandwidth_share(bandwidth) for line in lines])
+    cells = [["Work", "Size", *map(SIDES.get, sides), *titles, "Tolerance"]]
     for line, *speedups in zip(lines, *ratios, strict=True):
         work = [line.row.title, f"{line.size:,}", *map(line.milliseconds, sides)]
-        cells.append([*work, *map(ratio_text, speedups), f"{line.row.tolerance:g}"])
+        cells.append([*work, *map(ratio_text, speedups), f"{line.tolerance():.2g}"])
     means = [ratio_text(mean(column)) for column in ratios]
     cells.append(["**Geometric mean**", "", *[""] * len(sides), *means, ""])
-    if gpu_bandwidth:
+    if on_gpu:
         cells[0] += ["Target", "Reached"]
         for row, line in zip(cells[1:], lines, strict=False):
-            row += target_cells(line.target, [line], gpu_bandwidth)
-        cells[-1] += target_cells(MEANS.get(topic), lines, gpu_bandwidth)
-    cells.insert(1, ["---"] + ["---:"] * (len(cells[0]) - 1))
-    return f"\n### {topic}\n\n" + "\n".join(f"| {' | '.join(row)} |" for row in cells)
+            row += target_cells(line.target, [line], bandwidth)
+        cells[-1] += target_cells(MEANS.get(topic), lines, bandwidth)
+    return f"\n### {topic}\n\n" + markdown(cells)

@@ -20,7 +20,8 @@ from pathlib import Path
 
 import numpy as np
 
-FIRST_TOPICS = ["engine", "programs", "matmul", "roofline"]
+PROGRAM_TOPICS = ["engine", "programs", "kernels"]
+FIRST_TOPICS = [*PROGRAM_TOPICS, "matmul", "roofline"]
 
 
 @dataclass
@@ -29,23 +30,26 @@ class Row:
     function: Callable
     inputs: Callable
     sizes: tuple
-    tolerance: float
+    tolerance: float | Callable
     gpu: dict
+    traffic: Callable | None
     peers: dict
 
 
-def row(title, inputs, sizes, tolerance=1e-5, gpu=None, **peers):
+def row(title, inputs, sizes, tolerance=1e-5, gpu=None, traffic=None, **peers):
     """Declares a row for each size. Its function gives an array, a number or a tuple of them.
 
     inputs: given a random generator and the size, gives the arguments, as arrays or numbers.
-    tolerance: the greatest difference from NumPy's result, as a share of its largest magnitude.
+    tolerance: the greatest difference from NumPy's result, as a share of its largest magnitude;
+        or a function that gives it for a size.
     gpu: the sizes for a GPU, each with its target or None. By default, the last of `sizes`.
+    traffic: for work that memory limits, gives the bytes that it must read and write at a size.
     peers: by a peer's name, a function to use instead, or None to leave it out. numexpr runs
         only where it is named, and also takes an expression of the function's parameters.
         torch.compile follows PyTorch, and CuPy is left out with JAX unless it is named.
     """
     gpu = gpu or dict.fromkeys(sizes[-1:])
-    return lambda function: Row(title, function, inputs, sizes, tolerance, gpu, peers)
+    return lambda function: Row(title, function, inputs, sizes, tolerance, gpu, traffic, peers)
 
 
 def uniform(count, rank=1, low=0.0, high=1.0, dtype=np.float32):

@@ -65,6 +65,11 @@ lna_array *lna_as_dense(lna_context *ctx, const lna_array *a, lna_options option
     return dense;
 }
 
+const void *lna_peek(const lna_array *a, lna_order order) {
+    bool ready = a->storage->buffer && a->storage->device == LNA_CPU;
+    return ready && lna_is_dense(&a->layout, order ? order : LNA_ORDER_F) ? lna_data(a) : NULL;
+}
+
 lna_status lna_read(lna_context *ctx, const lna_array *a, lna_order order, void *out) {
     lna_options options = {.order = order ? order : LNA_ORDER_F};
     lna_scope scope = lna_scope_begin(ctx);

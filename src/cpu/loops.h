@@ -41,6 +41,11 @@ typedef struct {
     int64_t along, down;
 } lna_pitch;
 
+/* Whether elements are far apart along a row, but close from one row to the next. */
+static inline bool lna_is_turned(int64_t along, int64_t down) {
+    return (along < -4 || along > 4) && down >= -4 && down <= 4 && down != 0;
+}
+
 /* Loops that only move elements, and so go by their size. */
 typedef struct {
     void (*copy)(void *to, lna_pitch to_pitch, const void *from, lna_pitch from_pitch,

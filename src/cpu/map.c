@@ -1,6 +1,4 @@
 /* Running a program that has no reductions, and so may go through its space in any order. */
-#include <stdlib.h>
-
 #include "cpu/fusion.h"
 
 enum {
@@ -108,8 +106,8 @@ static lna_status run_line(lna_cpu *cpu, bool in_order) {
 static int turned_dimension(const lna_program *program) {
     for (int i = 0; i < program->operand_count; i++) {
         const lna_operand *operand = &program->operands[i];
-        for (int d = 1; d < program->rank && operand->data && llabs(operand->strides[0]) > 1; d++)
-            if (llabs(operand->strides[d]) == 1)
+        for (int d = 1; d < program->rank && operand->data; d++)
+            if (lna_is_turned(operand->strides[0], operand->strides[d]))
                 return d;
     }
     return 0;

@@ -79,17 +79,22 @@ static const int64_t *displace(lna_worker *worker, const lna_track *track, int o
     return sum;
 }
 
+/* The same as one pointer, if the elements are adjacent; else NULL. */
+static char *displaced_run(const lna_worker *worker, const lna_track *track, int offsets,
+                           int64_t start, int64_t n) {
+    int64_t position;
+    if (!worker->uniform[offsets] || track->strides[0] != 1 ||
+        !lna_track_run(track, start, n, &position))
+        return NULL;
+    return track->data + (position + *(const int64_t *)worker->values[offsets]) * track->size;
+}
+
 static void gather(lna_worker *worker, int i, const lna_track *track, int64_t start, int64_t n) {
     const lna_step_plan *step = &worker->tiling->steps[i];
     int offsets = step->instruction.args[0];
-    int64_t position;
     worker->uniform[i] = false;
-    if (worker->uniform[offsets] && track->strides[0] == 1 &&
-        lna_track_run(track, start, n, &position)) {
-        position += *(const int64_t *)worker->values[offsets];
-        worker->values[i] = track->data + position * track->size;
+    if ((worker->values[i] = displaced_run(worker, track, offsets, start, n)))
         return;
-    }
     char *base, *tile = worker->scratch + step->tile;
     const int64_t *positions = displace(worker, track, offsets, start, n, &base);
     worker->tiling->loops->sized[step->size]->gather(tile, base, positions, n);
@@ -205,10 +210,14 @@ static void store(lna_worker *worker, int index, int64_t start, int64_t n) {
 static void scatter(lna_worker *worker, const lna_output *output, int64_t start, int64_t n) {
     const lna_tiling *tiling = worker->tiling;
     const lna_step_plan *step = &tiling->steps[output->value];
-    char *base;
-    const int64_t *positions =
-        displace(worker, &tiling->tracks[output->slot], output->offset, start, n, &base);
+    const lna_track *track = &tiling->tracks[output->slot];
     const void *values = lna_tile_value(worker, output->value, n, 1);
+    char *base = displaced_run(worker, track, output->offset, start, n);
+    if (base && output->action == LNA_OUTPUT_SCATTER) {
+        memcpy(base, values, (size_t)(n * step->size));
+        return;
+    }
+    const int64_t *positions = displace(worker, track, output->offset, start, n, &base);
     if (output->action == LNA_OUTPUT_SCATTER)
         tiling->loops->sized[step->size]->scatter(base, positions, values, n);
     else

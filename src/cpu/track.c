@@ -88,8 +88,14 @@ void lna_track_positions(const lna_track *track, int64_t start, int64_t n, int64
     const lna_loops *loops = lna_cpu_loops();
     for (int64_t done = 0; done < n;) {
         block part = next_block(track, start + done, n - done);
-        for (int64_t row = 0; row < part.rows; row++, done += part.width)
-            loops->count(to + done, part.position + row * track->strides[1], track->strides[0],
-                         part.width);
+        bool narrow = part.width < 16; /* too short to be worth a call each */
+        for (int64_t i = 0; narrow && i < part.width; i++)
+            for (int64_t row = 0; row < part.rows; row++)
+                to[done + row * part.width + i] =
+                    part.position + i * track->strides[0] + row * track->strides[1];
+        for (int64_t row = 0; !narrow && row < part.rows; row++)
+            loops->count(to + done + row * part.width, part.position + row * track->strides[1],
+                         track->strides[0], part.width);
+        done += part.width * part.rows;
     }
 }

@@ -1,5 +1,9 @@
 /* Lowering: writing a scheduled pass down as a program. */
+#include <string.h>
+
 #include "expr/graph.h"
+
+enum { LEAST_LEADING = 16 };
 
 typedef struct {
     lna_program *program;
@@ -30,6 +34,14 @@ static void choose_dims(lowering *out, const lna_pass *pass) {
             int axis = backwards ? space->rank - 1 - i : i;
             if (space->dims[axis] > 1)
                 out->axes[program->rank++] = axis;
+        }
+    }
+    /* No two points of a scatter meet along a dimension that is not picked, so it may go first. */
+    for (int d = 1; !root && d < program->rank; d++) {
+        int axis = out->axes[d];
+        if (pass->target->layout->strides[axis] == 1 && space->dims[axis] >= LEAST_LEADING) {
+            memmove(out->axes + 1, out->axes, (size_t)d * sizeof axis);
+            out->axes[0] = axis;
         }
     }
     if (program->rank == 0)

@@ -13,6 +13,7 @@ POLYNOMIAL = "((((((8*x + 7)*x + 6)*x + 5)*x + 4)*x + 3)*x + 2)*x + 1"
     uniform(4),
     sizes=(16, 10**5, 10**7),
     gpu={16: SMALL, 10**8: roofline(20)},
+    traffic=lambda n: 20 * n,
     numexpr=EXPRESSION,
 )
 def expression(xp, a, b, c, d):
@@ -20,7 +21,12 @@ def expression(xp, a, b, c, d):
 
 
 @row(
-    "degree-7 polynomial", uniform(1), sizes=(10**7,), gpu={10**8: roofline(8)}, numexpr=POLYNOMIAL
+    "degree-7 polynomial",
+    uniform(1),
+    sizes=(10**7,),
+    gpu={10**8: roofline(8)},
+    traffic=lambda n: 8 * n,
+    numexpr=POLYNOMIAL,
 )
 def polynomial(xp, x):
     return ((((((8 * x + 7) * x + 6) * x + 5) * x + 4) * x + 3) * x + 2) * x + 1
@@ -48,6 +54,7 @@ def black_scholes(xp, spot, strike, years):
     uniform(2),
     sizes=(10**7,),
     gpu={10**8: roofline(8)},
+    traffic=lambda n: 8 * n,
     numexpr=lambda ne, a, b: ne.evaluate("(a - b)**2").sum(),
 )
 def squared_differences(xp, a, b):
@@ -68,6 +75,7 @@ def stencil_numexpr(ne, u):
     uniform(1, rank=2),
     sizes=(2048,),
     gpu={8192: roofline(8, rank=2)},
+    traffic=lambda n: 8 * n * n,
     numexpr=stencil_numexpr,
 )
 def stencil(xp, u):
@@ -92,6 +100,7 @@ def forces(xp, x, y, z):
     uniform(1, rank=2),
     sizes=(2048,),
     gpu={8192: roofline(12, rank=2)},
+    traffic=lambda n: 12 * n * n,
     numexpr=lambda ne, a: ne.evaluate("t + a", {"t": a.T, "a": a}),
 )
 def transpose_add(xp, a):

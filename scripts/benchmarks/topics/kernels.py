@@ -29,7 +29,14 @@ def jacobi_numexpr(ne, start):
     return a
 
 
-@row("Jacobi 2-D, 20 sweeps", doubles(1, 2), (32, 256, 2000), 1e-12, numexpr=jacobi_numexpr)
+@row(
+    "Jacobi 2-D, 20 sweeps",
+    doubles(1, 2),
+    (32, 256, 2000),
+    1e-12,
+    traffic=lambda n: 20 * 16 * n * n,
+    numexpr=jacobi_numexpr,
+)
 def jacobi(xp, start):
     def sweep(source, target):
         north, south, west, east = around(source)
@@ -42,7 +49,7 @@ def jacobi(xp, start):
     return xp.repeat_step(10, step, copies(xp, start, start))[0]
 
 
-@row("heat 3-D, 10 sweeps", doubles(1, 3), (10, 40, 160), 1e-12)
+@row("heat 3-D, 10 sweeps", doubles(1, 3), (10, 40, 160), 1e-12, traffic=lambda n: 10 * 16 * n**3)
 def heat_3d(xp, start):
     def sweep(a, target):
         centre = a[1:-1, 1:-1, 1:-1]
@@ -60,7 +67,7 @@ def heat_3d(xp, start):
     return xp.repeat_step(5, step, copies(xp, start, start))[0]
 
 
-@row("FDTD 2-D, 10 steps", doubles(3, 2), (32, 200, 1500), 1e-12)
+@row("FDTD 2-D, 10 steps", doubles(3, 2), (32, 200, 1500), 1e-12, traffic=lambda n: 10 * 80 * n * n)
 def fdtd(xp, ex, ey, hz):
     def step(state):
         ex, ey, hz = state
@@ -126,7 +133,9 @@ def both_ways(random, n):
     return x, x.T
 
 
-@row("softmax, written out, n x 256, f32", both_ways, (4, 500, 50000))
+@row(
+    "softmax, written out, n x 256, f32", both_ways, (4, 500, 50000), traffic=lambda n: 8 * 256 * n
+)
 def softmax(xp, x, _):
     e = xp.exp(x - xp.amax(x, 1)[:, None])
     return e / e.sum(1)[:, None]
@@ -136,7 +145,7 @@ def gemver_inputs(random, n):
     return [random.random((n, n)), *(random.random(n) for _ in range(6))]
 
 
-@row("gemver", gemver_inputs, (32, 300, 3000), 1e-12)
+@row("gemver", gemver_inputs, (32, 300, 3000), 1e-12, traffic=lambda n: 32 * n * n)
 def gemver(xp, a, u1, v1, u2, v2, y, z):
     a = a + xp.outer(u1, v1) + xp.outer(u2, v2)
     x = 1.2 * (y @ a) + z

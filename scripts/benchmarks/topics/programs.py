@@ -15,7 +15,7 @@ def blobs(random, n):
 @row(
     "k-means, 4 features, 8 centres, 10 steps, f64",
     blobs,
-    sizes=(10**5,),
+    sizes=(150, 5000, 500000),
     tolerance=1e-9,
     gpu={10**6: PROGRAM},
 )
@@ -28,7 +28,13 @@ def kmeans(xp, points, centres, clusters):
     return xp.repeat_step(10, step, centres)
 
 
-@row("heat, n x n, 100 steps", uniform(1, rank=2), sizes=(1024,), gpu={4096: PROGRAM})
+@row(
+    "heat, n x n, 100 steps",
+    uniform(1, rank=2),
+    sizes=(32, 256, 2048),
+    traffic=lambda n: 100 * 8 * n * n,
+    gpu={4096: PROGRAM},
+)
 def heat(xp, u):
     def step(u):
         return xp.add_at(u, np.s_[1:-1, 1:-1], 0.2 * engine.laplacian(u))
@@ -39,7 +45,7 @@ def heat(xp, u):
 @row(
     "Black-Scholes, calls and puts",
     uniform(3, low=0.5, high=2),
-    sizes=(10**6,),
+    sizes=(1000, 30000, 4 * 10**6),
     gpu={10**7: PROGRAM},
 )
 def black_scholes(xp, spot, strike, years):
@@ -51,7 +57,7 @@ def cluster(random, n):
     return [random.normal(size=(n, 3)).astype(np.float32)]
 
 
-@row("n-body, 10 steps", cluster, sizes=(1024,), tolerance=1e-4, gpu={4096: PROGRAM})
+@row("n-body, 10 steps", cluster, sizes=(32, 256, 2048), tolerance=1e-4, gpu={4096: PROGRAM})
 def nbody(xp, start):
     def step(state):
         position, velocity = state
@@ -72,7 +78,13 @@ def plane(random, n):
 
 
 # Points on the boundary are chaotic, so rounding moves a few.
-@row("Mandelbrot, n x n, 100 steps", plane, sizes=(640,), tolerance=1e-3, gpu={2048: PROGRAM})
+@row(
+    "Mandelbrot, n x n, 100 steps",
+    plane,
+    sizes=(64, 200, 1500),
+    tolerance=5e-3,
+    gpu={2048: PROGRAM},
+)
 def mandelbrot(xp, c):
     return (abs(xp.repeat_step(100, lambda z: z * z + c, c)) <= 2).sum()
 
@@ -86,8 +98,8 @@ def pi_jax(xp, seed, n):
 @row(
     "Monte Carlo pi",
     lambda _, n: (np.array([1]), n),
-    (10**7,),
-    tolerance=1.4e-3,
+    (10**4, 10**5, 10**7),
+    tolerance=lambda n: 4.5 / n**0.5,
     gpu={10**8: PROGRAM},
     jax=pi_jax,
 )

@@ -15,11 +15,14 @@ ALWAYS void SIZED(copy_rows)(E *restrict to, lna_pitch to_pitch, const E *restri
 
 /* Turns one square of cache lines, through a copy: rows a power of two apart would otherwise evict
  * each other before they were used up. */
-static void SIZED(turn_square)(E *to, int64_t to_down, const E *from, int64_t from_along) {
+static void SIZED(turn_square)(E *to, int64_t to_down, const E *from, lna_pitch pitch) {
     enum { SIDE = 64 / SIZE };
     E lines[SIDE][SIDE], turned[SIDE][SIDE];
-    for (int i = 0; i < SIDE; i++)
-        memcpy(lines[i], from + i * from_along, 64);
+    for (int i = 0; i < SIDE && pitch.down == 1; i++)
+        memcpy(lines[i], from + i * pitch.along, 64);
+    for (int i = 0; i < SIDE && pitch.down != 1; i++)
+        for (int k = 0; k < SIDE; k++)
+            lines[i][k] = from[i * pitch.along + k * pitch.down];
     /* Interleaving the two halves of the square, log2(SIDE) times, transposes it. */
     E *in = &lines[0][0], *out = &turned[0][0];
 #pragma GCC unroll 6
@@ -37,20 +40,19 @@ static void SIZED(turn_square)(E *to, int64_t to_down, const E *from, int64_t fr
         memcpy(to + row * to_down, in + row * SIDE, 64);
 }
 
-static void SIZED(turn)(E *to, int64_t to_down, const E *from, int64_t from_along, int64_t width,
+static void SIZED(turn)(E *to, int64_t to_down, const E *from, lna_pitch pitch, int64_t width,
                         int64_t rows) {
     const int64_t side = 64 / SIZE, whole_rows = rows - rows % side;
-    const lna_pitch dense = {1, to_down}, turned = {from_along, 1};
+    const lna_pitch dense = {1, to_down};
     int64_t i = 0;
-    for (; i + side <= width; i += side) {
-        for (int64_t row = 0; row < whole_rows; row += side)
-            SIZED(turn_square)
-        (to + row * to_down + i, to_down, from + i * from_along + row, from_along);
-        SIZED(copy_rows)
-        (to + whole_rows * to_down + i, dense, from + i * from_along + whole_rows, turned, side,
-         rows - whole_rows);
+    for (; i + side <= width; i += side, to += side, from += side * pitch.along) {
+        for (int64_t row = 0; row < whole_rows; row += side) {
+            SIZED(turn_square)(to + row * to_down, to_down, from + row * pitch.down, pitch);
+        }
+        const E *rest = from + whole_rows * pitch.down;
+        SIZED(copy_rows)(to + whole_rows * to_down, dense, rest, pitch, side, rows - whole_rows);
     }
-    SIZED(copy_rows)(to + i, dense, from + i * from_along, turned, width - i, rows);
+    SIZED(copy_rows)(to, dense, from, pitch, width - i, rows);
 }
 
 /* Each constant here gives the compiler a loop that it can vectorise. */
@@ -93,8 +95,8 @@ static void SIZED(copy)(void *to, lna_pitch to_pitch, const void *from, lna_pitc
     (to, (lna_pitch){to_pitch.down, to_pitch.along}, from,
      (lna_pitch){from_pitch.down, from_pitch.along}, rows, width);
     else if (to_pitch.along != 1) SIZED(copy_rows)(to, to_pitch, from, from_pitch, width, rows);
-    else if (from_pitch.down == 1 && from_pitch.along != 0 && rows >= 64 / SIZE)
-        SIZED(turn)(to, to_pitch.down, from, from_pitch.along, width, rows);
+    else if (lna_is_turned(from_pitch.along, from_pitch.down) && rows >= 64 / SIZE)
+        SIZED(turn)(to, to_pitch.down, from, from_pitch, width, rows);
     else SIZED(copy_to_rows)(to, to_pitch.down, from, from_pitch, width, rows);
 }
 
