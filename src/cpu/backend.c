@@ -1,4 +1,5 @@
 /* The CPU back end: its memory, its choice of loops, and sharing tasks among threads. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,6 +11,7 @@
 
 enum {
     HUGE_PAGE = 2 << 20,
+    CHECKED_BYTES = 32 << 20,
     THREAD_COST = 1 << 19, /* work, in the unit of lna_tiling's cost, that repays one more thread */
     COPY_GRAIN = 1 << 20
 };
@@ -36,11 +38,26 @@ const lna_loops *lna_cpu_loops(void) {
     return chosen;
 }
 
+/* Linux grants more than it has free, and kills the process when the pages are touched. */
+static bool is_available(size_t bytes) {
+    FILE *report = bytes >= CHECKED_BYTES ? fopen("/proc/meminfo", "re") : NULL;
+    if (!report)
+        return true;
+    size_t kilobytes = 0;
+    for (char line[128]; fgets(line, sizeof line, report);)
+        if (strstr(line, "MemAvailable:") || strstr(line, "SwapFree:"))
+            kilobytes += strtoull(strchr(line, ':') + 1, NULL, 10);
+    fclose(report);
+    return bytes / 1024 <= kilobytes;
+}
+
 static lna_status allocate(lna_backend *self, size_t bytes, void **data) {
     if (bytes < HUGE_PAGE) {
         *data = aligned_alloc(64, bytes);
         return *data ? LNA_OK : lna_report(self->shared, LNA_NO_MEMORY, "out of memory");
     }
+    if (!is_available(bytes))
+        return lna_report(self->shared, LNA_NO_MEMORY, "out of memory");
     char *mapped =
         mmap(NULL, bytes + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED)
