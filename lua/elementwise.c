@@ -15,7 +15,9 @@ static lna_op read_operands(const lnl_call *call, lna_value *operands) {
     for (int i = 0, arity = lna_op_arity(op); i < arity; i++) {
         bool any = op == LNA_EQ || op == LNA_NE || (op == LNA_WHERE && i > 0);
         int place = call->variant & SWAPPED ? 1 - i : i;
-        operands[place] = any ? lnl_value(call, i + 1) : lnl_operand(call, i + 1);
+        operands[place].kind = LNA_VALUE_ARRAY;
+        if (!(operands[place].as.array = lnl_to_array(call, i + 1)))
+            operands[place] = any ? lnl_value(call, i + 1) : lnl_operand(call, i + 1);
     }
     return op;
 }

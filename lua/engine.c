@@ -92,12 +92,16 @@ static int wall_clock(lnl_call *call) {
 
 /* Gives back its arguments. Numbers pass, since a reduction may give one. */
 static int eval(lnl_call *call) {
-    const lna_array **arrays = lnl_scratch(call, call->count, sizeof(lna_array *));
+    const lna_array *few[16], **arrays = few;
+    lnl_pace(call->L, call->state);
+    if (call->count > (int)(sizeof few / sizeof *few))
+        arrays = lnl_scratch(call, call->count, sizeof(lna_array *));
     int count = 0;
     for (int index = 1; index <= call->count; index++) {
-        lna_value value = lnl_value(call, index);
-        if (value.kind == LNA_VALUE_ARRAY)
-            arrays[count++] = value.as.array;
+        if ((arrays[count] = lnl_to_array(call, index)))
+            count++;
+        else
+            lnl_value(call, index); /* a number needs nothing, and anything else is an error */
     }
     if (lna_eval(call->ctx, count, arrays))
         return LNL_FAILED;
@@ -116,7 +120,7 @@ void lnl_open_engine(lua_State *L) {
         {"stats", stats, LNL_FUNCTION | LNL_QUICK, 0},
         {"sync", sync_devices, LNL_FUNCTION | LNL_QUICK, 0},
         {"clock", wall_clock, LNL_FUNCTION | LNL_QUICK, 0},
-        {"eval", eval, LNL_METHOD, 0},
+        {"eval", eval, LNL_METHOD | LNL_QUICK, 0},
         {0},
     };
     lnl_register(L, functions);

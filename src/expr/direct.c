@@ -85,11 +85,11 @@ static bool run(lna_context *ctx, const lna_call *call, const lna_layout *dense,
     const void *args[3] = {NULL};
     unsigned uniform = 0;
     for (int i = 0; i < call->arity; i++) {
-        lna_value value = call->operands[i];
-        if (value.kind == LNA_VALUE_ARRAY) {
+        const lna_value *value = &call->operands[i];
+        if (value->kind == LNA_VALUE_ARRAY) {
             lna_dtype dtype = i < call->first ? LNA_B8 : call->type;
-            args[i] = stage(value.as.array, dense, elements, dtype, &spare[i]);
-        } else if (!lna_pack(ctx, call->type, lna_adopt(value, call->type), &spare[i])) {
+            args[i] = stage(value->as.array, dense, elements, dtype, &spare[i]);
+        } else if (!lna_pack(ctx, call->type, lna_adopt(*value, call->type), &spare[i])) {
             args[i] = &spare[i];
             uniform |= 1U << i;
         }
@@ -150,31 +150,52 @@ bool lna_fold_directly(lna_context *ctx, const lna_array *a, lna_dtype dtype, ln
     return true;
 }
 
-/* The offsets of the elements that a vector of integers picks from a vector. */
-static bool pick_offsets(const lna_array *a, const lna_array *indices, int64_t *offsets) {
+/* The offsets of what a vector of integers picks along an axis. */
+static bool pick_offsets(const lna_array *a, int axis, const lna_array *indices, int64_t *offsets) {
     if (!is_at_hand(a) || !is_at_hand(indices) || !is_tiny(indices->elements) ||
-        a->layout.rank != 1 || indices->layout.rank != 1 || indices->dtype == LNA_B8 ||
+        axis >= a->layout.rank || indices->layout.rank != 1 || indices->dtype == LNA_B8 ||
         lna_is_floating(indices->dtype))
         return false;
     lna_plan plan;
     int64_t n = indices->elements;
     lna_loop *const *loops = lna_cpu_loops()->typed[LNA_S64]->apply;
     const void *values = stage(indices, dense_like(&plan, 1, &n, LNA_ORDER_F), n, LNA_S64, offsets);
-    if (loops[LNA_POSITION](offsets, values, &a->elements, NULL, n, 2))
+    if (loops[LNA_POSITION](offsets, values, &a->layout.dims[axis], NULL, n, 2))
         return false;
-    return a->layout.strides[0] == 1 ||
-           !loops[LNA_MUL](offsets, offsets, a->layout.strides, NULL, n, 2);
+    const int64_t *stride = &a->layout.strides[axis];
+    return *stride == 1 || !loops[LNA_MUL](offsets, offsets, stride, NULL, n, 2);
 }
 
-bool lna_pick_directly(lna_context *ctx, const lna_array *a, const lna_array *indices,
+bool lna_pick_directly(lna_context *ctx, const lna_array *a, int axis, const lna_array *indices,
                        lna_array **result) {
     int64_t offsets[LNA_TINY];
-    if (!pick_offsets(a, indices, offsets) ||
-        !(*result = lna_dense(ctx, 1, &indices->elements, lna_options_of(a))))
+    if (!pick_offsets(a, axis, indices, offsets))
+        return false;
+    int rank = a->layout.rank, size = lna_dtypes[a->dtype].size;
+    lna_plan plan;
+    lna_layout *part = lna_plan_init(&plan, &a->layout);
+    part->dims[axis] = indices->elements;
+    if (!is_tiny(lna_least(a->elements / a->layout.dims[axis], LNA_TINY + 1) * indices->elements) ||
+        !(*result = lna_dense(ctx, rank, part->dims, lna_options_of(a))))
         return false;
     ctx->shared.stats.kernels++;
-    lna_cpu_loops()->sized[lna_dtypes[a->dtype].size]->gather(lna_data(*result), lna_data(a),
-                                                              offsets, indices->elements);
+    char *out = lna_data(*result);
+    if (rank == 1) {
+        lna_cpu_loops()->sized[size]->gather(out, lna_data(a), offsets, indices->elements);
+        return true;
+    }
+    const int64_t *dense = (*result)->layout.strides;
+    int64_t dims[LNA_MAX_RANK], strides[LNA_MAX_RANK];
+    lna_layout to = {rank - 1, 0, dims, strides};
+    for (int d = 0; d < to.rank; d++) {
+        dims[d] = part->dims[d] = a->layout.dims[d + (d >= axis)];
+        strides[d] = dense[d + (d >= axis)];
+        part->strides[d] = a->layout.strides[d + (d >= axis)];
+    }
+    part->rank--;
+    for (int64_t i = 0; i < indices->elements; i++)
+        copy(out + i * dense[axis] * size, &to, lna_data(a) + offsets[i] * size, part, size,
+             to.rank);
     return true;
 }
 
@@ -242,7 +263,7 @@ bool lna_update_directly(lna_context *ctx, const lna_array *a, lna_op op,
 bool lna_scatter_directly(lna_context *ctx, const lna_array *a, const lna_array *indices,
                           lna_value value) {
     int64_t offsets[LNA_TINY];
-    if (!is_unread(a) || !pick_offsets(a, indices, offsets))
+    if (!is_unread(a) || a->layout.rank != 1 || !pick_offsets(a, 0, indices, offsets))
         return false;
     lna_plan plan;
     room values;

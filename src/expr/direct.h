@@ -14,8 +14,8 @@ bool lna_copy_directly(lna_context *ctx, const lna_array *a, lna_options options
 /* All of `a`, as `dtype`, to rank 0. */
 bool lna_fold_directly(lna_context *ctx, const lna_array *a, lna_dtype dtype, lna_op op,
                        lna_array **result);
-/* A vector's elements at a vector of indices. */
-bool lna_pick_directly(lna_context *ctx, const lna_array *a, const lna_array *indices,
+/* A vector of indices along one axis, and all of the others. */
+bool lna_pick_directly(lna_context *ctx, const lna_array *a, int axis, const lna_array *indices,
                        lna_array **result);
 
 /* These write to an `a` that is known to be writable. */

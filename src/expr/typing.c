@@ -85,18 +85,22 @@ static lna_status check_mask(lna_context *ctx, lna_value mask) {
 static lna_status read_operands(lna_context *ctx, const lna_value *operands, lna_call *call) {
     lna_rule rule = lna_ops[call->op].rule;
     for (int i = 0; i < call->arity; i++) {
-        lna_value value = operands[i];
-        int64_t whole;
-        if (!is_number(value) && !value.as.array)
+        /* Field by field: one wide load of what was just stored in parts would stall. */
+        lna_value *value = &call->operands[i];
+        const lna_array *a = operands[i].as.array;
+        value->kind = operands[i].kind;
+        value->as.array = a;
+        if (value->kind == LNA_VALUE_ARRAY && !a)
             return lna_failure(ctx);
-        if (!is_number(value) && value.as.array->is_number)
-            value = lna_plain(value);
-        if (!is_number(value))
-            call->device = (lna_device)lna_most(call->device, value.as.array->storage->device);
-        else if ((rule == LNA_RULE_BITWISE || rule == LNA_RULE_SHIFT) &&
-                 value.kind == LNA_VALUE_REAL && lna_as_integer(value, &whole))
-            value = lna_int(whole);
-        call->operands[i] = value;
+        if (value->kind == LNA_VALUE_ARRAY && !a->is_number) {
+            call->device = (lna_device)lna_most(call->device, a->storage->device);
+            continue;
+        }
+        *value = lna_plain(operands[i]);
+        int64_t whole;
+        if ((rule == LNA_RULE_BITWISE || rule == LNA_RULE_SHIFT) && value->kind == LNA_VALUE_REAL &&
+            lna_as_integer(*value, &whole))
+            *value = lna_int(whole);
     }
     return call->first ? check_mask(ctx, call->operands[0]) : LNA_OK;
 }
@@ -115,11 +119,11 @@ lna_status lna_type_call(lna_context *ctx, lna_op op, const lna_value *operands,
     lna_value_kind number = LNA_VALUE_ARRAY;
     bool has_boolean = false;
     for (int i = call->first; i < call->arity; i++) {
-        lna_value value = call->operands[i];
-        if (!is_number(value))
-            arrays = arrays ? lna_promote(arrays, value.as.array->dtype) : value.as.array->dtype;
-        number = value.kind > number ? value.kind : number;
-        has_boolean |= value.kind == LNA_VALUE_BOOLEAN;
+        lna_value_kind kind = call->operands[i].kind;
+        lna_dtype dtype = kind == LNA_VALUE_ARRAY ? call->operands[i].as.array->dtype : arrays;
+        arrays = arrays && arrays != dtype ? lna_promote(arrays, dtype) : dtype;
+        number = kind > number ? kind : number;
+        has_boolean |= kind == LNA_VALUE_BOOLEAN;
     }
     if (has_boolean && !call->first && !(rule == LNA_RULE_COMPARE && arrays == LNA_B8))
         return stray_boolean(ctx);

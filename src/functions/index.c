@@ -189,6 +189,18 @@ static lna_array *read_choice(lna_context *ctx, const lna_array *a, lna_choice *
     return lna_protect(lna_finish(ctx, node), picked);
 }
 
+/* The place of a pick among items that otherwise all mean "all", or -1. */
+static int lone_pick(int count, const lna_index *items) {
+    int found = -1;
+    for (int i = 0; i < count; i++) {
+        if (items[i].kind == LNA_INDEX_PICK && found < 0)
+            found = i;
+        else if (items[i].kind != LNA_INDEX_ALL)
+            return -1;
+    }
+    return found;
+}
+
 lna_array *lna_slice(lna_context *ctx, const lna_array *a, int count, const lna_index *items) {
     if (!a)
         return NULL;
@@ -200,8 +212,9 @@ lna_array *lna_slice(lna_context *ctx, const lna_array *a, int count, const lna_
         a = lna_flat(ctx, a, LNA_ORDER_F);
     }
     lna_array *tiny;
-    if (count == 1 && items->kind == LNA_INDEX_PICK &&
-        lna_pick_directly(ctx, a, items->pick, &tiny))
+    int axis = lone_pick(count, items);
+    if (a && axis >= 0 && count <= a->layout.rank &&
+        lna_pick_directly(ctx, a, axis, items[axis].pick, &tiny))
         return lna_scope_end(ctx, scope, lna_protect(tiny, picked));
     lna_choice choice;
     bool chosen = a && !lna_choose(ctx, a, count, items, &choice);
