@@ -42,7 +42,7 @@ static int config(lnl_call *call) {
     lna_config settings = lna_get_config(call->ctx);
     lnl_check_options(call, 1, LNL_NAMES("threads", "jit", "fuse", "tf32"));
     int64_t threads = lnl_integer_or(call, lnl_option(call, 1, "threads"), settings.threads);
-    settings.threads = threads < 0 ? 0 : threads > INT_MAX ? INT_MAX : (int)threads;
+    settings.threads = threads < INT_MIN ? INT_MIN : threads > INT_MAX ? INT_MAX : (int)threads;
     bool jit = lnl_boolean_or(call, lnl_option(call, 1, "jit"), settings.jit);
     if (jit && !settings.jit)
         lnl_check_outside(call); /* it starts a compiler */

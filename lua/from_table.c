@@ -61,7 +61,7 @@ static bool pack_element(packer *pack, int64_t position) {
                lua_pushfstring(call->L, "is a %s value, not a number", luaL_typename(call->L, -1)));
     if (number.kind == LNA_VALUE_ARRAY) {
         if (lna_rank(number.as.array) > 0)
-            refuse(pack, depth, "is an array, not a number; la.concat joins arrays");
+            refuse(pack, depth, "is an array, not a number; la.stack and la.concat join arrays");
         if (lna_item(call->ctx, number.as.array, &number))
             return false;
     }

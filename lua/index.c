@@ -47,6 +47,17 @@ static bool is_past_end(lua_State *L, const lna_array *a) {
     return key > 0 && key - 1 == (lna_rank(a) ? lna_dims(a)[0] : 1);
 }
 
+/* Reads argument 2. `v[{1, 3}]` is a common slip for a list of positions, or for a range. */
+static void read_key(lnl_call *call, lnl_items *items) {
+    lnl_read_key(call, 2, items);
+    int rank = lna_rank(lnl_array(call, 1));
+    if (items->count > rank && lua_istable(call->L, 2))
+        lnl_error(call,
+                  "too many indices (%d) for rank %d; a range is a[{{first, last}}], and a list of "
+                  "positions a[la.array{...}]",
+                  items->count, rank);
+}
+
 static int get_key(lnl_call *call) {
     lua_State *L = call->L;
     int type = lua_type(L, 2);
@@ -67,7 +78,7 @@ static int get_key(lnl_call *call) {
     }
     lnl_reserve(call, 1);
     lnl_items items;
-    lnl_read_key(call, 2, &items);
+    read_key(call, &items);
     return return_slice(call, &items);
 }
 
@@ -98,10 +109,13 @@ static int set(lnl_call *call) {
         return lnl_return_self(call, lna_set(call->ctx, a, at, lnl_value(call, call->count)));
 
     lnl_pace(call->L, call->state);
+    if (call->variant == BY_KEY && lua_type(call->L, 2) == LUA_TSTRING && is_name(call->L, 2))
+        lnl_error(call, "cannot set \"%s\": arrays take no fields; :assign writes into a view",
+                  lua_tostring(call->L, 2));
     lnl_before_write(call, 1, call->count);
     lnl_items items;
     if (call->variant == BY_KEY)
-        lnl_read_key(call, 2, &items);
+        read_key(call, &items);
     else
         read_arguments(call, last, &items);
     lna_value value = lnl_value(call, call->count);
@@ -112,7 +126,7 @@ static int set(lnl_call *call) {
 static int add_at(lnl_call *call) {
     lna_array *a = lnl_array(call, 1);
     lnl_items items;
-    lnl_read_key(call, 2, &items);
+    read_key(call, &items);
     lna_value value = lnl_operand(call, 3);
     return lnl_return_self(call, lna_add_at(call->ctx, a, items.count, items.at, value));
 }

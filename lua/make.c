@@ -166,6 +166,11 @@ static int range(lnl_call *call) {
     lna_value first = read_number(call, 1), last = read_number(call, 2);
     bool has_step = lua_type(call->L, 3) == LUA_TNUMBER;
     lna_value step = has_step ? read_number(call, 3) : lna_int(1);
+    /* As in Lua's `for`, an end such as n / 2 or 1e8 leaves a range of integers one. */
+    int is_whole;
+    lua_Integer whole = lua_tointegerx(call->L, 2, &is_whole);
+    if (is_whole && first.kind == LNA_VALUE_INTEGER && step.kind == LNA_VALUE_INTEGER)
+        last = lna_int(whole);
     lna_options options = lnl_make_options(call, has_step || lua_isnil(call->L, 3) ? 4 : 3);
     return lnl_return(call, lna_range(call->ctx, first, last, step, options));
 }
@@ -173,7 +178,13 @@ static int range(lnl_call *call) {
 static int linspace(lnl_call *call) {
     double first = lnl_real(call, 1), last = lnl_real(call, 2);
     int64_t count = lnl_integer(call, 3);
-    return lnl_return(call, lna_linspace(call->ctx, first, last, count, lnl_make_options(call, 4)));
+    lna_options options = lnl_make_options(call, 4);
+    /* The core gets doubles, so it cannot see an integer that the default dtype would spoil. */
+    lna_dtype assumed = LNA_DEFAULT_DTYPE;
+    for (int index = 1; index <= 2 && !options.dtype; index++)
+        if (lna_infer_dtype(call->ctx, read_number(call, index), &assumed))
+            return LNL_FAILED;
+    return lnl_return(call, lna_linspace(call->ctx, first, last, count, options));
 }
 
 void lnl_open_make(lua_State *L) {

@@ -44,7 +44,9 @@ static lna_status new_dims(lna_context *ctx, const lna_array *a, int rank, const
                            lna_layout *to) {
     int unknown = -1;
     for (int d = 0; d < rank && d < LNA_MAX_RANK; d++) {
-        if (dims[d] == -1 && unknown < 0)
+        if (dims[d] == -1 && unknown >= 0)
+            return LNA_FAIL(ctx, LNA_INVALID, "only one extent may be -1");
+        if (dims[d] == -1)
             unknown = d;
         to->dims[d] = d == unknown ? 1 : dims[d];
     }

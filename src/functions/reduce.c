@@ -33,8 +33,9 @@ lna_status lna_check_along(lna_context *ctx, const lna_array *a, lna_along along
         /* A vector is a column, so it has a second dimension to reduce along. */
         int rank = along.dims[i] > 0 ? (int)lna_most(a->layout.rank, 2) : a->layout.rank;
         if (lna_check_dim(ctx, rank, along.dims[i], &axis))
-            return LNA_FAIL(ctx, LNA_INVALID, "dimension %lld is out of range for shape %s",
-                            (long long)along.dims[i], LNA_SHAPE_TEXT(a->layout));
+            return LNA_FAIL(ctx, LNA_INVALID, "dimension %lld is out of range for shape %s%s",
+                            (long long)along.dims[i], LNA_SHAPE_TEXT(a->layout),
+                            along.dims[i] ? "" : " (dimensions count from 1)");
         if (axes->axes >> axis & 1)
             return LNA_FAIL(ctx, LNA_INVALID, "dimension %d is repeated", axis + 1);
         axes->axes |= 1U << axis;

@@ -108,7 +108,11 @@ describe("indexing", function()
     fails(function() return a[1.5] end, "1.5")
     fails(function() return a[io.stdout] end, "userdata")
     fails(function() return a[("1,"):rep(40) .. "1"] end, "32")
-    fails(function() a.shape = 1 end, '"shape"')
+    fails(function() a.shape = 1 end, '"shape"', "no fields")
+    fails(function() return a:flat()[{1, 3}] end, "too many indices", "{{first, last}}", "la.array")
+    fails(function() a:flat():add_at({1, 1, 2}, 1) end, "la.array")
+    fails(function() a:sum(0) end, "count from 1")
+    fails(function() a:reshape(-1, -1) end, "only one extent")
     for _, text in ipairs({"", "1,", ",1", "1:2:3:4", "1 2", "1.5", "i, 2", "-", "1\0",
                            "99999999999999999999"}) do
       fails(function() return a[text] end, "first:last:step")

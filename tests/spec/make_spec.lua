@@ -136,6 +136,18 @@ describe("constructors", function()
     fails(function() la.range(math.mininteger, math.maxinteger) end, "range: ")
   end)
 
+  it("keep a range of integers exact when its end is a whole float", function()
+    holds({1, 2}, la.range(1, 4 / 2), "s64")
+    holds({99999999, 100000000}, la.range(99999999, 1e8), "s64")
+    holds({1, 2}, la.range(1.0, 2), "f32")
+    holds({1, 2}, la.range(1, 2.5), "f32")
+  end)
+
+  it("do not round timestamps in linspace", function()
+    fails(function() la.linspace(1700000000, 1700000010, 3) end, "1700000000", '"f64"')
+    holds({1700000000, 1700000005, 1700000010}, la.linspace(1700000000, 1700000010, 3, "f64"))
+  end)
+
   it("follow the default dtype", function()
     finally(function() la.set_default_dtype("f32") end)
     la.set_default_dtype("f64")
