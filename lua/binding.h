@@ -103,8 +103,10 @@ static inline bool lnl_is_live(const lnl_state *state, const lnl_handle *handle)
 void lnl_pace(lua_State *L, lnl_state *state);
 /* Collects fully. Gives false, and does nothing, while the collector is stopped. */
 bool lnl_collect(lua_State *L, lnl_state *state);
-/* Collects, if that costs less than copying `bytes` for pending results that may be dead. */
-void lnl_avoid_copy(lua_State *L, lnl_state *state, int64_t bytes);
+/* The bytes of lent memory that something is about to copy for pending results. */
+typedef int64_t lnl_cost(const lnl_state *state, const void *subject);
+/* Collects those results that are dead, as far as that is cheaper than the copy. */
+void lnl_avoid_copy(lua_State *L, lnl_state *state, lnl_cost *cost, const void *subject);
 
 /* ---- Calls (call.c) ---- */
 
@@ -117,8 +119,7 @@ enum {
     LNL_PROPERTY = 4,                       /* a.name is the body's result */
     LNL_METAMETHOD = 8,
     LNL_QUICK = 16,   /* skips lnl_reserve, which the body must call before it makes an array */
-    LNL_OUTSIDE = 32, /* reaches files, pointers, plots or processes, so a sandbox refuses it */
-    LNL_WRITES = 64   /* into its first argument */
+    LNL_OUTSIDE = 32 /* reaches files, pointers, plots or processes, so a sandbox refuses it */
 };
 
 typedef struct {

@@ -18,14 +18,6 @@ static bool has_sparse(lua_State *L, const lnl_state *state, int count) {
     return false;
 }
 
-/* Lent memory cannot move, so a write to it must first copy what pending results read. */
-static void prepare_write(const lnl_call *call) {
-    lnl_state *state = call->state;
-    const lnl_handle *handle = lnl_to_handle(call->L, state, 1);
-    if (handle && lnl_is_live(state, handle))
-        lnl_avoid_copy(call->L, state, lna_write_cost(handle->slot->array, state->pace.searched));
-}
-
 static inline int attempt(lua_State *L, const entry *called, int count, lnl_call *call) {
     const lnl_function *function = &called->function;
     if (called->state->made_sparse && called->sparse.body && has_sparse(L, called->state, count))
@@ -38,8 +30,6 @@ static inline int attempt(lua_State *L, const entry *called, int count, lnl_call
                        .count = count};
     if (!call->ctx)
         lnl_error(call, "every array was freed, as the Lua state is closing");
-    if (function->flags & LNL_WRITES && lna_has_loans(call->ctx))
-        prepare_write(call);
     if (!(function->flags & LNL_QUICK))
         lnl_reserve(call, 1);
     return function->body(call);

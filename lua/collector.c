@@ -11,10 +11,9 @@ enum {
     HEAP_PER_STEP = 4,      /* a step is due after growth of this fraction of the Lua heap */
     LEAST_WRITE = 64 << 10, /* that is worth a step beforehand, */
     WRITE_PER_HEAP = 32,    /* or at this many times the Lua heap, a full collection */
+    LOAN_PER_HEAP = 8,      /* lent memory cannot move, so its copy is all loss */
     LEAST_FULL = 8 << 20,
-    HEAPS_PER_FULL = 3,
-    LEAST_COPY = 1 << 18, /* a smaller copy is cheaper than any collection */
-    COPIED_PER_HEAP = 8   /* bytes copied in the time that collecting takes for one */
+    HEAPS_PER_FULL = 3
 };
 
 static int64_t weigh(const lnl_state *state) {
@@ -48,14 +47,36 @@ static void step(lua_State *L, lnl_state *state) {
         lnl_collect(L, state);
 }
 
-/* Most readers are temporaries that have died, and for their sake a write would copy. */
-void lnl_before_write(const lnl_call *call, int target, int value) {
-    const lna_array *to = lnl_to_array(call, target), *from = lnl_to_array(call, value);
-    int64_t bytes = to && from ? lna_elements(from) * lna_dtypes[lna_dtype_of(to)].size : 0;
-    if (bytes < LEAST_WRITE + call->state->pace.interval || !lna_has_readers(to) ||
-        !is_running(call->L))
+/* Most readers are temporaries that have died, and for their sake a write or a reclaim would copy. */
+static bool is_worth_a_step(lua_State *L, const lnl_state *state, int64_t bytes) {
+    return bytes >= LEAST_WRITE + state->pace.interval && is_running(L);
+}
+
+void lnl_avoid_copy(lua_State *L, lnl_state *state, lnl_cost *cost, const void *subject) {
+    if (!is_worth_a_step(L, state, cost(state, subject)))
         return;
-    if (bytes > WRITE_PER_HEAP * 1024 * (int64_t)lua_gc(call->L, LUA_GCCOUNT))
+    step(L, state);
+    if (cost(state, subject) > LOAN_PER_HEAP * heap_bytes(L))
+        lnl_collect(L, state);
+    state->pace.searched = lna_scope_begin(state->ctx);
+}
+
+static int64_t write_cost(const lnl_state *state, const void *target) {
+    const lnl_handle *handle = target;
+    return lnl_is_live(state, handle) ? lna_write_cost(handle->slot->array, state->pace.searched) : 0;
+}
+
+void lnl_before_write(const lnl_call *call, int target, int value) {
+    const lna_array *to = lnl_to_array(call, target);
+    if (!to || !lna_has_readers(to))
+        return;
+    const lna_array *from = lnl_to_array(call, value);
+    int64_t bytes = from ? lna_elements(from) * lna_dtypes[lna_dtype_of(to)].size : 0;
+    if (lna_write_cost(to, call->state->pace.searched))
+        lnl_avoid_copy(call->L, call->state, write_cost, lua_touserdata(call->L, target));
+    else if (!is_worth_a_step(call->L, call->state, bytes))
+        return;
+    else if (bytes > WRITE_PER_HEAP * heap_bytes(call->L))
         lnl_collect(call->L, call->state);
     else
         step(call->L, call->state);
@@ -68,15 +89,5 @@ void lnl_pace(lua_State *L, lnl_state *state) {
     if (state->pace.recent < state->pace.low)
         state->pace.low = state->pace.recent;
     if (weight - state->pace.recent > LEAST_STEP + state->pace.interval && is_running(L))
-        step(L, state);
-}
-
-void lnl_avoid_copy(lua_State *L, lnl_state *state, int64_t bytes) {
-    if (bytes < LEAST_COPY || !is_running(L))
-        return;
-    state->pace.searched = lna_scope_begin(state->ctx);
-    if (heap_bytes(L) * COPIED_PER_HEAP <= bytes)
-        lnl_collect(L, state);
-    else
         step(L, state);
 }

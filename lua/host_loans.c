@@ -1,13 +1,17 @@
 /* Lends a host's memory to a script, and reclaims it. */
 #include "binding.h"
 
+static int64_t reclaim_cost(const lnl_state *state, const void *since) {
+    return lna_reclaim_cost(state->ctx, *(const lna_scope *)since);
+}
+
 static lna_status reclaim(lua_State *L, lnl_state *state, lna_scope since) {
     lna_context *ctx = state->ctx;
     int64_t bytes = lna_reclaim_cost(ctx, since);
     if (bytes && !lna_has_room(ctx, 2 * bytes))
         lnl_collect(L, state); /* the core has only one try */
-    else
-        lnl_avoid_copy(L, state, bytes);
+    else if (bytes)
+        lnl_avoid_copy(L, state, reclaim_cost, &since);
     return lna_reclaim(ctx, since);
 }
 

@@ -124,6 +124,7 @@ static int set(lnl_call *call) {
 }
 
 static int add_at(lnl_call *call) {
+    lnl_before_write(call, 1, 3);
     lna_array *a = lnl_array(call, 1);
     lnl_items items;
     read_key(call, &items);
@@ -137,6 +138,7 @@ static int take_along(lnl_call *call) {
 }
 
 static int put_along(lnl_call *call) {
+    lnl_before_write(call, 1, 3);
     lna_array *a = lnl_array(call, 1), *indices = lnl_array(call, 2);
     lna_value value = lnl_value(call, 3);
     return lnl_return_self(call, lna_put_along(call->ctx, a, indices, value, lnl_integer(call, 4)));
@@ -152,11 +154,11 @@ void lnl_open_index(lua_State *L) {
     static const lnl_function functions[] = {
         {"__index", get_key, LNL_METAMETHOD | LNL_QUICK, 0},
         {"__call", get_arguments, LNL_METAMETHOD | LNL_QUICK, 0},
-        {"__newindex", set, LNL_METAMETHOD | LNL_WRITES | LNL_QUICK, BY_KEY},
-        {"set", set, LNL_METHOD | LNL_WRITES | LNL_QUICK, BY_ARGUMENTS},
-        {"add_at", add_at, LNL_METHOD | LNL_WRITES, 0},
+        {"__newindex", set, LNL_METAMETHOD | LNL_QUICK, BY_KEY},
+        {"set", set, LNL_METHOD | LNL_QUICK, BY_ARGUMENTS},
+        {"add_at", add_at, LNL_METHOD, 0},
         {"take_along", take_along, LNL_METHOD, 0},
-        {"put_along", put_along, LNL_METHOD | LNL_WRITES, 0},
+        {"put_along", put_along, LNL_METHOD, 0},
         {"find", find, LNL_METHOD, 0},
         {0},
     };

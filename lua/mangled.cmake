@@ -2,14 +2,18 @@
 # and a header then gives the C declarations those names.
 find_file(lua_header lua.h HINTS ${lua_headers} NO_CACHE REQUIRED)
 get_filename_component(folder ${lua_header} DIRECTORY)
-file(READ ${folder}/lua.h core)
-file(READ ${folder}/lauxlib.h auxiliary)
-string(REGEX MATCHALL "_API [^;(#]*\\(?luaL?_[A-Za-z_]+\\)? ?\\(" names "${core}${auxiliary}")
-list(TRANSFORM names REPLACE ".*[ (*](luaL?_[A-Za-z_]+)\\)? ?\\($" "\\1")
+set(declarations "")
+foreach(header lua.h lauxlib.h lualib.h)
+  file(READ ${folder}/${header} text)
+  string(APPEND declarations "${text}")
+endforeach()
+string(REGEX MATCHALL "_API [^;(#]*\\(?lua[A-Za-z_]+\\)? ?\\(" names "${declarations}")
+list(TRANSFORM names REPLACE ".*[ (*](lua[A-Za-z_]+)\\)? ?\\($" "\\1")
 list(JOIN names ", (void *)" addresses)
 
 set(probe ${CMAKE_CURRENT_BINARY_DIR}/lua_names.cc)
-file(WRITE ${probe} "#include <lauxlib.h>\nvoid *functions[] = {(void *)${addresses}};\n")
+file(WRITE ${probe} "#include <lauxlib.h>\n#include <lualib.h>\n"
+     "void *functions[] = {(void *)${addresses}};\n")
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -I ${folder} -S -o - ${probe}
                 OUTPUT_VARIABLE assembly COMMAND_ERROR_IS_FATAL ANY)
 set(renames "")

@@ -93,7 +93,7 @@ void lnl_open_shape(lua_State *L) {
         {"T", transpose, LNL_PROPERTY, false},
         {"H", transpose, LNL_PROPERTY, true},
         {"transpose", transpose, LNL_METHOD, false},
-        {"transpose_inplace", transpose_inplace, LNL_METHOD | LNL_WRITES, 0},
+        {"transpose_inplace", transpose_inplace, LNL_METHOD, 0},
         {"reshape", reshape, LNL_METHOD, 0},
         {"flat", flat, LNL_METHOD, 0},
         {"permute", permute, LNL_METHOD, 0},

@@ -75,7 +75,6 @@ lna_status lna_reclaim(lna_context *ctx, lna_scope since);
 
 /* ---- For a binding that has a collector ---- */
 
-bool lna_has_loans(const lna_context *ctx);
 /* The bytes that lna_reclaim would copy. */
 int64_t lna_reclaim_cost(const lna_context *ctx, lna_scope since);
 /* If `a` is lent, the bytes that a write may have to copy for results made since `since`. */

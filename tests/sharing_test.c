@@ -198,8 +198,27 @@ static void test_calls(void) {
     CHECK(!strcmp(lua_tostring(L, 2), "handled early"));
     overwrite(&x, 0);
     run(L, "assert(kept[3] == 6)");
-    CHECK(call_with(L, "", 2, (lna_foreign[]){x.memory, {0}}) == LUA_ERRRUN);
-    CHECK(!lna_has_loans(lna_lua_context(L)));
+    int releases = 0;
+    x.memory.release = count_release;
+    x.memory.owner = &releases;
+    CHECK(call_with(L, "", 2, (lna_foreign[]){x.memory, {0}}) == LUA_ERRRUN && releases == 1);
+    lua_close(L);
+}
+
+/* A loan may span calls, as for a coroutine. */
+static void test_long_loan(void) {
+    lua_State *L = open_state(NULL);
+    lna_context *ctx = lna_lua_context(L);
+    block x = new_block(COUNT);
+    lna_scope since = lna_scope_begin(ctx);
+    lna_lua_push(L, lna_lend(ctx, &x.memory));
+    lua_setglobal(L, "x");
+    run(L, "resume = coroutine.wrap(function() while true do x:addi(1); coroutine.yield() end end)");
+    run(L, "resume()");
+    run(L, "resume(); return x");
+    CHECK(!lna_to_dlpack(ctx, lna_lua_check(L, -1)) && failed_with(ctx, "lent"));
+    CHECK(!lna_lua_reclaim(L, since) && element(host, x.array, 1) == 3);
+    run(L, "fails('reclaimed', resume)");
     lua_close(L);
 }
 
@@ -247,7 +266,7 @@ static void test_reclaim_under_stress(void) {
 
     lend(L, "local x = ...; x:addi(x[1]); assert((x * 2):max() > 1)", 1, &large.memory);
     CHECK(call_with(L, "lost = ... * 2", 1, &large.memory) == LUA_ERRRUN);
-    CHECK(strstr(lua_tostring(L, -1), "host's limit") && !lna_has_loans(ctx));
+    CHECK(strstr(lua_tostring(L, -1), "host's limit"));
     lna_free(large.array);
     run(L, "fails('result is lost', la.sum, lost)");
     lua_close(L);
@@ -330,9 +349,10 @@ int main(void) {
     test_layouts();
     test_refusals();
     test_loan();
-    if (!getenv("STAND_IN_GPUS")) /* which has no vendor libraries, and compiles slowly */
+    if (lna_gpu_count(host) == 0) /* it would compile a kernel for each function */
         test_leftovers_everywhere();
     test_calls();
+    test_long_loan();
     test_dead_temporaries_cost_no_copy();
     test_aliases();
     test_reclaim_under_stress();

@@ -212,10 +212,6 @@ static int64_t bytes_read(const lna_buffer *buffer, lna_scope since) {
     return lna_least(bytes, buffer->bytes);
 }
 
-bool lna_has_loans(const lna_context *ctx) {
-    return !lna_link_alone(&ctx->loans);
-}
-
 int64_t lna_reclaim_cost(const lna_context *ctx, lna_scope since) {
     int64_t bytes = 0;
     for (const foreign_buffer *loan = earlier_loan(ctx, &ctx->loans, since); loan;

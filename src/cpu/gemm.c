@@ -9,9 +9,19 @@
 enum { TINY_PRODUCT = 256, LARGE_PRODUCT = 1 << 18 };
 enum { MIRROR_BLOCK = 16, SMALL_RESULT = 64 * 64, SHORTEST_PART = 2048, MOST_PARTS = 64 };
 
+/* One call of OpenBLAS does this many f32 multiplications a thread at most, in some 40 ms, so that
+ * an interrupt is heard. It works through the inner dimension in about such depths itself. */
+enum { BLOCK_WORK = 1 << 30, LEAST_DEPTH = 384 };
+
+typedef struct {
+    lna_gemm gemm;
+    const atomic_bool *interrupted;
+    atomic_bool *stopped;
+} product;
+
 /* A product as the sum of `parts` products over shares of the inner dimension. */
 typedef struct {
-    const lna_gemm *whole;
+    const product *whole;
     int64_t parts;
     char *partials;
 } split_job;
@@ -37,6 +47,27 @@ static int64_t across(lna_matrices matrices) {
     return matrices.transposed ? 1 : matrices.leading;
 }
 
+/* Blocks of the result have at most `side` rows and columns, and are summed `depth` at a time. */
+static void choose_blocks(const lna_gemm *gemm, int64_t *side, int64_t *depth) {
+    const lna_dtype_info *type = &lna_dtypes[gemm->dtype];
+    double cost = type->size * (type->kind == LNA_KIND_COMPLEX ? 0.5 : 0.25);
+    double work = BLOCK_WORK / cost * lna_blas.openblas_get_num_threads();
+    double area = (double)gemm->m * (double)gemm->n;
+    int64_t longest = lna_most(gemm->m, gemm->n);
+    *depth = lna_least(gemm->k, lna_most((int64_t)(work / area) / LEAST_DEPTH, 1) * LEAST_DEPTH);
+    *side = longest;
+    for (int64_t parts = 2; area * (double)*depth > work; parts += 1 + parts / 8) {
+        *side = lna_parts(lna_parts(longest, parts), 64) * 64;
+        area = (double)lna_least(*side, gemm->m) * (double)lna_least(*side, gemm->n);
+    }
+}
+
+static bool must_stop(const product *job) {
+    if (*job->interrupted)
+        *job->stopped = true;
+    return *job->stopped;
+}
+
 #define TYPED "cpu/gemm_typed.h"
 #include "cpu/blas_types.h"
 
@@ -55,20 +86,23 @@ static int64_t parts_of(const lna_gemm *gemm) {
 static void multiply_parts(void *argument, int64_t first, int64_t end) {
     const split_job *job = argument;
     for (int64_t part = first; part < end; part++) {
-        lna_gemm one = *job->whole;
+        product share = *job->whole;
+        lna_gemm one = share.gemm;
         int64_t size = lna_dtypes[one.dtype].size, start = one.k * part / job->parts;
         one.k = one.k * (part + 1) / job->parts - start;
         one.a.data = (char *)one.a.data + start * across(one.a) * size;
         one.b.data = (char *)one.b.data + start * down(one.b) * size;
         one.c.data = job->partials + part * one.m * one.n * size;
-        multiply[one.dtype](&one, 0, 1);
+        share.gemm = one;
+        multiply[one.dtype](&share, 0, 1);
     }
 }
 
-static lna_status multiply_split(lna_shared *shared, const lna_gemm *gemm, int64_t parts) {
+static lna_status multiply_split(lna_shared *shared, const product *whole, int64_t parts) {
+    const lna_gemm *gemm = &whole->gemm;
     static void (*const add_parts[LNA_DTYPE_END])(const split_job *) = BY_DTYPE(add_parts);
     size_t bytes = (size_t)(parts * gemm->m * gemm->n * lna_dtypes[gemm->dtype].size);
-    split_job job = {gemm, parts, malloc(bytes)};
+    split_job job = {whole, parts, malloc(bytes)};
     if (!job.partials)
         return lna_report(shared, LNA_NO_MEMORY, "out of memory");
     lna_blas_load load = {.batches = parts, .work = work_of(gemm) / (double)parts};
@@ -80,10 +114,12 @@ static lna_status multiply_split(lna_shared *shared, const lna_gemm *gemm, int64
 }
 
 lna_status lna_cpu_gemm(lna_backend *self, const lna_gemm *gemm) {
+    atomic_bool stopped = false;
+    product job = {*gemm, &self->shared->interrupted, &stopped};
     int64_t parts = parts_of(gemm);
-    if (parts > 1)
-        return multiply_split(self->shared, gemm, parts);
     double work = work_of(gemm);
     lna_blas_load load = {gemm->batches, work, work > LARGE_PRODUCT, is_tiny(gemm)};
-    return lna_run_blas(self->shared, load, multiply[gemm->dtype], (void *)gemm);
+    LNA_TRY(parts > 1 ? multiply_split(self->shared, &job, parts)
+                      : lna_run_blas(self->shared, load, multiply[gemm->dtype], &job));
+    return stopped ? lna_report(self->shared, LNA_INTERRUPTED, "%s", lna_interrupted) : LNA_OK;
 }

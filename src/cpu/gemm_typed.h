@@ -31,17 +31,47 @@ static void NAME(mirror)(T *c, int64_t n) {
 }
 
 static void NAME(add_parts)(const split_job *job) {
-    T *restrict c = job->whole->c.data;
+    T *restrict c = job->whole->gemm.c.data;
     const T *part = (const void *)job->partials;
-    int64_t elements = job->whole->m * job->whole->n;
+    int64_t elements = job->whole->gemm.m * job->whole->gemm.n;
     memset(c, 0, (size_t)elements * sizeof *c);
     for (int64_t k = 0; k < job->parts; k++, part += elements)
         for (int64_t i = 0; i < elements; i++)
             c[i] += part[i];
 }
 
+/* Of a matrix times its own transpose, it computes the lower triangle and mirrors that. */
+static void NAME(in_blocks)(const product *job, const T *a, const T *b, T *c) {
+    const lna_gemm *gemm = &job->gemm;
+    int a_leading = (int)gemm->a.leading, b_leading = (int)gemm->b.leading, rows = (int)gemm->m;
+    enum CBLAS_TRANSPOSE a_turn = turn(gemm->a.transposed), b_turn = turn(gemm->b.transposed);
+    bool symmetric = a == b && gemm->m == gemm->n && a_leading == b_leading && a_turn != b_turn;
+    int64_t side, depth;
+    choose_blocks(gemm, &side, &depth);
+    for (int64_t j = 0; j < gemm->n; j += side)
+        for (int64_t i = symmetric ? j : 0; i < gemm->m; i += side)
+            for (int64_t p = 0; p < gemm->k && !must_stop(job); p += depth) {
+                int m = (int)lna_least(side, gemm->m - i), n = (int)lna_least(side, gemm->n - j);
+                int k = (int)lna_least(depth, gemm->k - p);
+                const T *left = a + i * down(gemm->a) + p * across(gemm->a);
+                const T *right = b + p * down(gemm->b) + j * across(gemm->b);
+                if (symmetric && i == j) {
+                    CBLAS(syrk)
+                    (CblasColMajor, CblasLower, a_turn, n, k, FACTOR(1), left, a_leading,
+                     FACTOR(p > 0), c + i + j * rows, rows);
+                } else {
+                    CBLAS(gemm)
+                    (CblasColMajor, a_turn, b_turn, m, n, k, FACTOR(1), left, a_leading, right,
+                     b_leading, FACTOR(p > 0), c + i + j * rows, rows);
+                }
+            }
+    if (symmetric && !*job->stopped)
+        NAME(mirror)(c, gemm->n);
+}
+
 static void NAME(multiply)(void *argument, int64_t first, int64_t end) {
-    const lna_gemm *gemm = argument;
+    const product *job = argument;
+    const lna_gemm *gemm = &job->gemm;
     int m = (int)gemm->m, n = (int)gemm->n, k = (int)gemm->k;
     int a_leading = (int)gemm->a.leading, b_leading = (int)gemm->b.leading;
     bool a_turned = gemm->a.transposed, b_turned = gemm->b.transposed;
@@ -59,15 +89,8 @@ static void NAME(multiply)(void *argument, int64_t first, int64_t end) {
             NAME(times_vector)(a, a_turned, a_leading, m, k, b, (int)down(gemm->b), c);
         } else if (m == 1) {
             NAME(times_vector)(b, !b_turned, b_leading, n, k, a, (int)across(gemm->a), c);
-        } else if (a == b && m == n && a_leading == b_leading && a_turned != b_turned) {
-            CBLAS(syrk)
-            (CblasColMajor, CblasLower, turn(a_turned), n, k, FACTOR(1), a, a_leading, FACTOR(0), c,
-             n);
-            NAME(mirror)(c, n);
         } else {
-            CBLAS(gemm)
-            (CblasColMajor, turn(a_turned), turn(b_turned), m, n, k, FACTOR(1), a, a_leading, b,
-             b_leading, FACTOR(0), c, m);
+            NAME(in_blocks)(job, a, b, c);
         }
     }
 }
