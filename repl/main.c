@@ -79,7 +79,7 @@ static void open_libraries(lua_State *L, const char *device_name) {
 
 static bool run_chunk(lua_State *L, const char *code) {
     int status = luaL_loadbuffer(L, code, strlen(code), "=(command line)");
-    return run_report(L, status == LUA_OK ? run_call(L, 0, 0) : status, PREFIX);
+    return run_report(L, status == LUA_OK ? lna_repl_call(L, 0, 0) : status, PREFIX);
 }
 
 static bool run_script(lua_State *L, const command *line) {
@@ -90,7 +90,7 @@ static bool run_script(lua_State *L, const command *line) {
         luaL_checkstack(L, line->count, "too many arguments");
         for (int i = line->script + 1; i < line->count; i++)
             lua_pushstring(L, line->words[i]);
-        status = run_call(L, line->count - line->script - 1, 0);
+        status = lna_repl_call(L, line->count - line->script - 1, 0);
     }
     return run_report(L, status, PREFIX);
 }
@@ -110,7 +110,7 @@ static bool run_command(lua_State *L, const command *line) {
     bool prompting = line->interactive || isatty(STDIN_FILENO);
     if (prompting)
         puts(VERSION);
-    return repl_run(L, prompting);
+    return lna_repl(L, &(lna_repl_options){.interactive = prompting});
 }
 
 /* Gives the exit status. */

@@ -1,6 +1,7 @@
 /* The read-eval-print loop. */
 #include <ctype.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "program.h"
 
@@ -86,12 +87,12 @@ static int evaluate_and_print(lua_State *L) {
     return 0;
 }
 
-bool repl_run(lua_State *L, bool prompting) {
+static bool repl_run(lua_State *L, bool prompting) {
     for (int status = LUA_OK; read_statement(L, prompting, &status);) {
         if (status == LUA_OK) {
             lua_pushcfunction(L, evaluate_and_print);
             lua_insert(L, 1);
-            status = run_call(L, 1, 0);
+            status = lna_repl_call(L, 1, 0);
         }
         if (!run_report(L, status, prompting ? "" : PROGRAM_NAME ": ") && !prompting)
             return false;
@@ -99,4 +100,19 @@ bool repl_run(lua_State *L, bool prompting) {
     if (prompting)
         putchar('\n');
     return true;
+}
+
+static int protected_run(lua_State *L) {
+    lua_pushboolean(L, repl_run(L, lua_toboolean(L, 1)));
+    return 1;
+}
+
+bool lna_repl(lua_State *L, const lna_repl_options *options) {
+    lua_pushcfunction(L, protected_run);
+    lua_pushboolean(L, (options && options->interactive) || isatty(STDIN_FILENO));
+    if (!run_report(L, lua_pcall(L, 1, 1, 0), PROGRAM_NAME ": "))
+        return false;
+    bool succeeded = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return succeeded;
 }

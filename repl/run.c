@@ -34,7 +34,7 @@ static int add_traceback(lua_State *L) {
     return 1;
 }
 
-int run_call(lua_State *L, int arguments, int results) {
+int lna_repl_call(lua_State *L, int arguments, int results) {
     int handler = lua_gettop(L) - arguments;
     lua_pushcfunction(L, add_traceback);
     lua_insert(L, handler);
@@ -49,14 +49,4 @@ int run_call(lua_State *L, int arguments, int results) {
         clear_interrupt(L);
     lua_remove(L, handler);
     return status;
-}
-
-bool run_report(lua_State *L, int status, const char *prefix) {
-    if (status == LUA_OK)
-        return true;
-    const char *message = lua_tostring(L, -1);
-    fflush(stdout);
-    fprintf(stderr, "%s%s\n", prefix, message ? message : "(the error has no message)");
-    lua_pop(L, 1);
-    return false;
 }
