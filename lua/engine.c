@@ -1,8 +1,8 @@
 /* Devices, settings, counters and evaluation. */
 #include <limits.h>
-#include <time.h>
 
 #include "binding.h"
+#include "lunarray_inspect.h"
 
 static void set_integer(lua_State *L, const char *name, int64_t integer) {
     lua_pushinteger(L, integer);
@@ -84,9 +84,7 @@ static int sync_devices(lnl_call *call) {
 static int wall_clock(lnl_call *call) {
     if (lna_sync(call->ctx))
         return LNL_FAILED;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    lua_pushnumber(call->L, (double)now.tv_sec + 1e-9 * (double)now.tv_nsec);
+    lua_pushnumber(call->L, lna_clock());
     return 1;
 }
 

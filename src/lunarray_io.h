@@ -19,6 +19,8 @@ extern "C" {
 char *lna_display(lna_context *ctx, const lna_array *a, int64_t precision);
 /* The dtype, shape and device, and the elements at the corners, which are all that it reads. */
 char *lna_summary(lna_context *ctx, const lna_array *a);
+/* The same, with as many columns as fit `width` characters, and about `height` rows at most. */
+char *lna_summary_within(lna_context *ctx, const lna_array *a, int width, int height);
 
 /* ---- Files ---- */
 

@@ -108,6 +108,13 @@ typedef struct {
     int64_t pinned, largest; /* bytes of all the buffers read, and of the largest */
 } lna_graph_totals;
 
+/* While `run` is set, it takes the place of lna_run_pass. */
+struct lna_pass;
+typedef struct {
+    lna_status (*run)(lna_context *ctx, const struct lna_pass *pass);
+    void *data;
+} lna_watcher;
+
 struct lna_context {
     lna_shared shared;
     lna_dtype default_dtype;
@@ -138,6 +145,7 @@ struct lna_context {
     lna_link orphans;    /* large buffers that only pending results still need */
     lna_graph_totals survey;
     lna_program *program;
+    lna_watcher watcher;
 };
 
 /* Record a failure. LNA_FAIL gives its status, and LNA_FAIL_NULL gives NULL. */

@@ -139,7 +139,7 @@ typedef struct {
 } lna_target;
 
 /* One kernel's worth of work: the roots and the target, over one iteration space. */
-typedef struct {
+typedef struct lna_pass {
     lna_device device;
     const lna_layout *space; /* only its shape counts */
     int64_t elements;
@@ -173,6 +173,10 @@ lna_status lna_prepare_target(lna_context *ctx, const lna_target *target);
 /* Runs a write, heedless of the buffer's readers. */
 lna_status lna_run_target(lna_context *ctx, const lna_target *target);
 void lna_lower(const lna_pass *pass, lna_program *program);
+/* Lowers a scheduled pass, and gives it to its back end. */
+lna_status lna_run_pass(lna_context *ctx, const lna_pass *pass);
+/* What a node computes, for people; NULL for a load or a constant. It is in profile.c. */
+const char *lna_node_name(const lna_node *node);
 
 /* ---- Writing (write.c, assign.c) ---- */
 

@@ -138,6 +138,12 @@ static void add_kept(lna_context *ctx, lna_pass *pass) {
             pass->roots[pass->root_count++] = lna_node_retain(kept[i]);
 }
 
+lna_status lna_run_pass(lna_context *ctx, const lna_pass *pass) {
+    lna_lower(pass, ctx->program);
+    lna_backend *backend = lna_backend_of(ctx, pass->device);
+    return backend->run(backend, ctx->program);
+}
+
 static lna_status launch(lna_context *ctx, lna_pass *pass) {
     for (int i = 0; i < pass->node_count; i++)
         if (pass->nodes[i]->buffer && !pass->nodes[i]->buffer->data)
@@ -147,12 +153,10 @@ static lna_status launch(lna_context *ctx, lna_pass *pass) {
     schedule(pass);
     if (pass->elements > LNA_TINY && !(pass->target && pass->target->offsets))
         add_kept(ctx, pass);
-    lna_lower(pass, ctx->program);
-    lna_backend *backend = lna_backend_of(ctx, pass->device);
     ctx->shared.stats.kernels++;
     for (int i = 0; i < pass->node_count; i++)
         pass->nodes[i]->times_computed += pass->nodes[i]->times_computed < INT16_MAX;
-    return backend->run(backend, ctx->program);
+    return ctx->watcher.run ? ctx->watcher.run(ctx, pass) : lna_run_pass(ctx, pass);
 }
 
 /* Runs a prepared pass, and gives its roots their buffers. */

@@ -1,9 +1,10 @@
 /* Arrays as text: in full as ArrayFire lays them out, or as a short summary. */
 #include <inttypes.h>
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
-#include "io/io.h"
+#include "io/print.h"
 
 /* Enough for both parts of the largest complex number, at the greatest precision. */
 typedef struct {
@@ -24,9 +25,7 @@ static double without_nan_sign(double x) {
     return isnan(x) ? fabs(x) : x;
 }
 
-typedef lna_status printer(lna_context *ctx, FILE *out, const lna_array *a, int precision);
-
-static char *print_to_string(lna_context *ctx, printer *print, const lna_array *a, int precision) {
+char *lna_print_to_string(lna_context *ctx, lna_printer *print, const lna_array *a, void *settings) {
     char *text = NULL;
     size_t length = 0;
     FILE *out = a ? open_memstream(&text, &length) : NULL;
@@ -34,7 +33,7 @@ static char *print_to_string(lna_context *ctx, printer *print, const lna_array *
         return a ? LNA_FAIL_NULL(ctx, LNA_NO_MEMORY, "out of memory") : NULL;
     lna_scope scope = lna_scope_begin(ctx);
     locale_t locale = lna_enter_c_locale();
-    lna_status status = print(ctx, out, a, precision);
+    lna_status status = print(ctx, out, a, settings);
     uselocale(locale);
     lna_scope_end(ctx, scope, NULL);
     if ((fclose(out) || !text) && !status)
@@ -59,7 +58,8 @@ static element_text format_fixed(lna_dtype dtype, lna_value value, int precision
     return out;
 }
 
-static lna_status print_all(lna_context *ctx, FILE *out, const lna_array *a, int precision) {
+static lna_status print_all(lna_context *ctx, FILE *out, const lna_array *a, void *settings) {
+    int precision = *(int *)settings;
     if (!(a = lna_as_dense(ctx, a, (lna_options){.order = LNA_ORDER_F, .device = LNA_CPU})))
         return lna_failure(ctx);
     for (int axis = 0; axis < 4 || axis < lna_rank(a); axis++)
@@ -84,12 +84,17 @@ char *lna_display(lna_context *ctx, const lna_array *a, int64_t precision) {
     if (a && (precision < 0 || precision > LNA_MAX_PRECISION))
         return LNA_FAIL_NULL(ctx, LNA_INVALID, "precision must be from 0 to %d, not %" PRId64,
                              LNA_MAX_PRECISION, precision);
-    return print_to_string(ctx, print_all, a, (int)precision);
+    return lna_print_to_string(ctx, print_all, a, &(int){(int)precision});
 }
 
 /* ---- The summary ---- */
 
-enum { MAX_ROWS = 10, MAX_COLUMNS = 8, MAX_SLICES = 4, DECIMALS = 4 };
+enum { MAX_ROWS = 20, MAX_COLUMNS = 32, MAX_SLICES = 4, DECIMALS = 4 };
+
+/* The most rows and columns of a slice to show, and the most characters in a line. */
+typedef struct {
+    int rows, columns, width;
+} page;
 
 /* Along one dimension, `count` positions are shown: `head` from its start, the rest from its end.
  */
@@ -181,23 +186,44 @@ static element_text format_shown(const corners *shown, int row, int column) {
     return out;
 }
 
-static void print_corners(FILE *out, const corners *shown) {
+#define GAP "  ..."
+
+/* Drops columns from the middle until the lines fit, or only the first and last are left. */
+static void fit_columns(corners *shown, int *widths, int width) {
+    selection *columns = &shown->columns;
+    int needed = columns->count < columns->extent ? (int)strlen(GAP) : 0;
+    for (int j = 0; j < columns->count; j++)
+        needed += 2 + widths[j];
+    while (needed > width && columns->count > 2) {
+        int middle = columns->count / 2, after = columns->count - middle - 1;
+        needed += (columns->count == columns->extent ? (int)strlen(GAP) : 0) - 2 - widths[middle];
+        memmove(widths + middle, widths + middle + 1, (size_t)after * sizeof *widths);
+        for (int i = 0; i < shown->rows.count; i++)
+            memmove(shown->values[i] + middle, shown->values[i] + middle + 1,
+                    (size_t)after * sizeof(lna_value));
+        columns->count--;
+        columns->head = middle;
+    }
+}
+
+static void print_corners(FILE *out, corners *shown, int line_width) {
     int widths[MAX_COLUMNS] = {0};
     for (int i = 0; i < shown->rows.count; i++)
         for (int j = 0; j < shown->columns.count; j++) {
             int width = (int)strlen(format_shown(shown, i, j).text);
             widths[j] = width > widths[j] ? width : widths[j];
         }
+    fit_columns(shown, widths, line_width);
     for (int i = 0; i < shown->rows.count; i++) {
         fputs(i == shown->rows.head ? "\n  ...\n" : "\n", out);
         for (int j = 0; j < shown->columns.count; j++)
-            fprintf(out, "%s  %*s", j == shown->columns.head ? "  ..." : "", widths[j],
+            fprintf(out, "%s  %*s", j == shown->columns.head ? GAP : "", widths[j],
                     format_shown(shown, i, j).text);
     }
 }
 
 /* `slice` counts the 2-D slices from 0, in column-major order. */
-static lna_status print_slice(lna_context *ctx, FILE *out, const lna_array *a, int64_t slice) {
+static lna_status print_slice(lna_context *ctx, FILE *out, const lna_array *a, int64_t slice, page room) {
     lna_index items[LNA_MAX_RANK];
     for (int axis = 2; axis < lna_rank(a); axis++) {
         items[axis] = (lna_index){.kind = LNA_INDEX_AT, .first = slice % lna_dims(a)[axis] + 1};
@@ -206,8 +232,8 @@ static lna_status print_slice(lna_context *ctx, FILE *out, const lna_array *a, i
                 axis + 1 == lna_rank(a) ? "]" : "");
     }
     corners shown = {.dtype = a->dtype,
-                     .rows = select_ends(lna_extent(&a->layout, 0), MAX_ROWS),
-                     .columns = select_ends(lna_extent(&a->layout, 1), MAX_COLUMNS)};
+                     .rows = select_ends(lna_extent(&a->layout, 0), room.rows),
+                     .columns = select_ends(lna_extent(&a->layout, 1), room.columns)};
     for (int row = 0; row < shown.rows.count; row += shown.rows.head)
         for (int column = 0; column < shown.columns.count; column += shown.columns.head) {
             lna_status status = read_block(ctx, a, items, &shown, row, column);
@@ -216,14 +242,14 @@ static lna_status print_slice(lna_context *ctx, FILE *out, const lna_array *a, i
         }
     choose_decimals(&shown);
     if (lna_rank(a))
-        print_corners(out, &shown);
+        print_corners(out, &shown, room.width);
     else
         fprintf(out, ": %s", format_shown(&shown, 0, 0).text);
     return LNA_OK;
 }
 
-static lna_status print_summary(lna_context *ctx, FILE *out, const lna_array *a, int precision) {
-    (void)precision;
+static lna_status print_summary(lna_context *ctx, FILE *out, const lna_array *a, void *settings) {
+    page room = *(page *)settings;
     fprintf(out, "%s[", lna_dtypes[a->dtype].name);
     for (int axis = 0; axis < lna_rank(a); axis++)
         fprintf(out, "%s%" PRId64, axis ? "x" : "", lna_dims(a)[axis]);
@@ -232,15 +258,22 @@ static lna_status print_summary(lna_context *ctx, FILE *out, const lna_array *a,
         return LNA_OK;
     int64_t area = lna_extent(&a->layout, 0) * lna_extent(&a->layout, 1);
     selection slices = select_ends(lna_elements(a) / area, MAX_SLICES);
+    if (room.width < INT_MAX) /* the slices share the height, in an even number of rows each */
+        room.rows = (int)lna_most(lna_least(room.rows / slices.count, MAX_ROWS) / 2 * 2, 6);
     lna_status status = LNA_OK;
     for (int i = 0; !status && i < slices.count; i++) {
         if (i == slices.head)
             fputs("\n...", out);
-        status = print_slice(ctx, out, a, position_of(slices, i) - 1);
+        status = print_slice(ctx, out, a, position_of(slices, i) - 1, room);
     }
     return status;
 }
 
 char *lna_summary(lna_context *ctx, const lna_array *a) {
-    return print_to_string(ctx, print_summary, a, DECIMALS);
+    return lna_print_to_string(ctx, print_summary, a, &(page){10, 8, INT_MAX});
+}
+
+char *lna_summary_within(lna_context *ctx, const lna_array *a, int width, int height) {
+    page room = {height, MAX_COLUMNS, (int)lna_least(width, INT_MAX - 1)};
+    return lna_print_to_string(ctx, print_summary, a, &room);
 }

@@ -1,0 +1,44 @@
+/* Looking into the engine: what it would run, and what it did. The conventions of lunarray.h hold
+ * here too. The text is for people, and may change. */
+#ifndef LUNARRAY_INSPECT_H
+#define LUNARRAY_INSPECT_H
+
+#include "lunarray.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/* The kernels that computing `a` would now run, as text for free(). What is pending stays so. */
+char *lna_explain(lna_context *ctx, const lna_array *a);
+
+/* All the runs of fused kernels that have the same ops. */
+typedef struct {
+    char ops[100];
+    int64_t runs;
+    double points, seconds;
+} lna_kernel_time;
+
+enum { LNA_MAX_KERNEL_TIMES = 128 };
+
+/* Once it is full, the last row takes all other kernels. */
+typedef struct {
+    int count;
+    lna_kernel_time kernels[LNA_MAX_KERNEL_TIMES];
+} lna_profile;
+
+/* Adds each fused kernel to `profile`, which starts zeroed, until this is called with NULL.
+ * Meanwhile a GPU is waited for after each. */
+void lna_set_profile(lna_context *ctx, lna_profile *profile);
+
+/* Seconds on a steady clock. */
+double lna_clock(void);
+/* The same, once every device has finished. A fault is left for the next read. */
+double lna_settled_clock(lna_context *ctx);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif
