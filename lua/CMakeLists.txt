@@ -23,6 +23,10 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(lunarray_lua OBJECT ${sources})
 target_include_directories(lunarray_lua PRIVATE .)
 target_link_libraries(lunarray_lua PRIVATE lunarray lunarray_lua_api)
+file(GLOB scripts CONFIGURE_DEPENDS scripts/*.lua)
+lunarray_embed(lunarray_lua lnl_script_files ${scripts})
+file(GLOB annotations CONFIGURE_DEPENDS meta/*.lua)
+lunarray_embed(lunarray_lua lnl_meta_files ${annotations})
 
 # lunarray.so, for `require "lunarray"`.
 add_library(lunarray_module MODULE)

@@ -155,6 +155,8 @@ void lnl_register(lua_State *L, const lnl_function *functions);
 void lnl_push_function(lua_State *L, lnl_function function);
 /* Gives the function or metamethod of that name a body for calls with a sparse argument. */
 void lnl_add_sparse_form(lua_State *L, lnl_function form);
+/* The name of the library's function at a stack index, or NULL for any other value. */
+const char *lnl_function_name(lua_State *L, int index);
 /* Runs the property on top of the stack for the array at index 1. */
 int lnl_run_property(lua_State *L);
 

@@ -56,6 +56,15 @@ static int run_function(lua_State *L) {
     return run(L, lua_touserdata(L, lua_upvalueindex(1)));
 }
 
+const char *lnl_function_name(lua_State *L, int index) {
+    if (lua_tocfunction(L, index) != run_function)
+        return NULL;
+    lua_getupvalue(L, index, 1);
+    const entry *called = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    return called->function.name;
+}
+
 int lnl_run_property(lua_State *L) {
     const entry *property = lua_touserdata(L, -1);
     lua_settop(L, 1);

@@ -14,11 +14,14 @@
     X(linear)                                                                                      \
     X(make)                                                                                        \
     X(order)                                                                                       \
+    X(profile)                                                                                     \
+    X(progress)                                                                                    \
     X(random)                                                                                      \
     X(rearrange)                                                                                   \
     X(reduce)                                                                                      \
     X(signal)                                                                                      \
     X(statistics)                                                                                  \
+    X(tools)                                                                                       \
     X(shape)
 /* These come last, as they add to the functions of the others. */
 #define SPARSE_FILES(X) X(sparse) X(sparse_forms)

@@ -4,14 +4,15 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-#include <readline/history.h>
 #include <readline/readline.h>
 
-#include "program.h"
+#include "repl.h"
 
-/* For readline's callback and the signal handler. */
+/* For readline's callbacks and the signal handler. */
+static lua_State *reader;
 static char *edited;
 static bool finished;
 static volatile sig_atomic_t cancelled;
@@ -27,6 +28,73 @@ static void cancel(int number) {
     cancelled = true;
 }
 
+/* Readline calls this until it gives NULL. The names are a list on top of the stack. */
+static char *next_name(const char *word, int count) {
+    (void)word;
+    char *name =
+        lua_rawgeti(reader, -1, count + 1) == LUA_TSTRING ? strdup(lua_tostring(reader, -1)) : NULL;
+    lua_pop(reader, 1);
+    return name;
+}
+
+/* (start, end), of the word in the line. */
+static int find_names(lua_State *L) {
+    size_t start = (size_t)lua_tointeger(L, 1), end = (size_t)lua_tointeger(L, 2);
+    repl_push_script(L, "complete");
+    lua_pushlstring(L, rl_line_buffer, start);
+    lua_pushlstring(L, rl_line_buffer + start, end - start);
+    lua_call(L, 2, 2);
+    rl_completion_append_character = lua_toboolean(L, -1) ? '(' : '\0';
+    lua_pop(L, 1);
+    return 1;
+}
+
+/* Inside a string, readline goes on to complete a path. */
+static char **complete(const char *word, int start, int end) {
+    rl_completion_append_character = '\0';
+    rl_attempted_completion_over = !rl_completion_quote_character || repl_is_sandboxed(reader);
+    if (rl_completion_quote_character)
+        return NULL;
+    lua_pushcfunction(reader, find_names);
+    lua_pushinteger(reader, start);
+    lua_pushinteger(reader, end);
+    char **names = lua_pcall(reader, 2, 1, 0) ? NULL : rl_completion_matches(word, next_name);
+    lua_pop(reader, 1);
+    return names;
+}
+
+/* Keeps readline from dropping the first character of a path, which elsewhere ends a word. */
+static int starts_path(char *line, int index) { // NOLINT(readability-non-const-parameter)
+    return index && strchr("\"'", line[index - 1]) && strchr("/.~", line[index]);
+}
+
+/* At the start of a line, Tab indents. */
+static int indent_or_complete(int count, int key) {
+    int start = rl_point;
+    while (start && strchr(" \t", rl_line_buffer[start - 1]))
+        start--;
+    if (!start || rl_line_buffer[start - 1] == '\n')
+        return !rl_insert_text("  ");
+    return rl_complete(count, key);
+}
+
+/* The user's inputrc is read afterwards, and so has the last word. */
+static void set_up_readline(void) {
+    static bool is_set_up;
+    if (is_set_up)
+        return;
+    is_set_up = true;
+    rl_readline_name = "lunarray";
+    rl_change_environment = false;
+    rl_attempted_completion_function = complete;
+    rl_completer_word_break_characters = " \t\n\"'()[]{}<>=~+-*/%^&|#,;:.?";
+    rl_completer_quote_characters = "\"'";
+    rl_char_is_quoted_p = starts_path;
+    rl_variable_bind("expand-tilde", "on");
+    rl_variable_bind("show-all-if-ambiguous", "on");
+    rl_bind_key('\t', indent_or_complete);
+}
+
 /* Feeds keys to readline. SIGINT is let in only while waiting, so none is missed. */
 static void edit(const char *prompt) {
     sigset_t interrupt, waiting;
@@ -38,8 +106,9 @@ static void edit(const char *prompt) {
 
     finished = false;
     cancelled = false;
-    rl_readline_name = PROGRAM_NAME;
+    set_up_readline();
     rl_callback_handler_install(prompt, finish);
+    rl_reset_screen_size();
     while (!finished) {
         struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
         if (ppoll(&input, 1, NULL, &waiting) > 0) {
@@ -55,15 +124,16 @@ static void edit(const char *prompt) {
 }
 
 static line_status read_terminal(lua_State *L, const char *prompt) {
+    reader = L;
     edit(prompt);
     if (!edited && cancelled) {
         puts("^C");
         return LINE_CANCELLED;
     }
-    if (!edited)
+    if (!edited) {
+        putchar('\n');
         return LINE_END;
-    if (*edited)
-        add_history(edited);
+    }
     lua_pushstring(L, edited);
     free(edited);
     return LINE_READ;

@@ -4,8 +4,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "program.h"
+#include <lauxlib.h>
+#include <lualib.h>
 
+#include "lunarray_repl.h"
+
+#define PROGRAM_NAME "lunarray"
 #define PREFIX PROGRAM_NAME ": "
 #define VERSION PROGRAM_NAME " " LNA_VERSION " (" LUA_RELEASE ")"
 
@@ -77,9 +81,31 @@ static void open_libraries(lua_State *L, const char *device_name) {
         luaL_error(L, "%s", lna_last_error(ctx));
 }
 
+/* Gives whether `status` is LUA_OK. If not, prints and pops the error. */
+static bool report(lua_State *L, int status) {
+    if (status == LUA_OK)
+        return true;
+    const char *message = lua_tostring(L, -1);
+    fflush(stdout);
+    fprintf(stderr, PREFIX "%s\n", message ? message : "(the error has no message)");
+    lua_pop(L, 1);
+    return false;
+}
+
+/* NULL for none. The path stays on the stack. */
+static const char *history_path(lua_State *L) {
+    const char *chosen = getenv("LUNARRAY_HISTORY");
+    const char *state = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+    if (chosen)
+        return *chosen ? chosen : NULL;
+    if (state && *state == '/')
+        return lua_pushfstring(L, "%s/lunarray/history", state);
+    return home && *home ? lua_pushfstring(L, "%s/.local/state/lunarray/history", home) : NULL;
+}
+
 static bool run_chunk(lua_State *L, const char *code) {
     int status = luaL_loadbuffer(L, code, strlen(code), "=(command line)");
-    return run_report(L, status == LUA_OK ? lna_repl_call(L, 0, 0) : status, PREFIX);
+    return report(L, status == LUA_OK ? lna_repl_call(L, 0, 0) : status);
 }
 
 static bool run_script(lua_State *L, const command *line) {
@@ -92,7 +118,7 @@ static bool run_script(lua_State *L, const command *line) {
             lua_pushstring(L, line->words[i]);
         status = lna_repl_call(L, line->count - line->script - 1, 0);
     }
-    return run_report(L, status, PREFIX);
+    return report(L, status);
 }
 
 static bool run_command(lua_State *L, const command *line) {
@@ -109,8 +135,8 @@ static bool run_command(lua_State *L, const command *line) {
         return true;
     bool prompting = line->interactive || isatty(STDIN_FILENO);
     if (prompting)
-        puts(VERSION);
-    return lna_repl(L, &(lna_repl_options){.interactive = prompting});
+        puts(VERSION ". Type ? for help; Ctrl-D leaves.");
+    return lna_repl(L, &(lna_repl_options){history_path(L), prompting});
 }
 
 /* Gives the exit status. */
@@ -133,8 +159,7 @@ int main(int argc, char **argv) {
     command line = {.count = argc, .words = argv};
     lua_pushcfunction(L, protected_main);
     lua_pushlightuserdata(L, &line);
-    int status =
-        run_report(L, lua_pcall(L, 1, 1, 0), PREFIX) ? (int)lua_tointeger(L, -1) : EXIT_FAILURE;
+    int status = report(L, lua_pcall(L, 1, 1, 0)) ? (int)lua_tointeger(L, -1) : EXIT_FAILURE;
     lua_close(L);
     return status;
 }

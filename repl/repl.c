@@ -1,118 +1,152 @@
-/* The read-eval-print loop. */
-#include <ctype.h>
+/* The read-eval-print loop: it joins the terminal to scripts/session.lua. */
+#include "repl.h"
+
+#include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "program.h"
+#include "lunarray_io.h"
+#include "script.h"
+#include "tools.h"
 
-/* Pushes the compiled text, or the error. */
-static int load(lua_State *L, const char *text, size_t length) {
-    return luaL_loadbufferx(L, text, length, "=stdin", "t");
+#define RED "\033[31m"
+#define PLAIN "\033[0m"
+/* Readline does not count what lies between \001 and \002. */
+#define COLOURED(prompt) "\001\033[1;34m\002" prompt "\001" PLAIN "\002"
+
+extern const lna_embedded repl_script_files[];
+
+void repl_push_script(lua_State *L, const char *name) {
+    lna_lua_script(L, repl_script_files, name);
 }
 
-static bool ends_early(lua_State *L, int status) {
-    static const char mark[] = "<eof>";
-    size_t length;
-    const char *message = status == LUA_ERRSYNTAX ? lua_tolstring(L, -1, &length) : NULL;
-    return message && length >= strlen(mark) && !strcmp(message + length - strlen(mark), mark);
+bool repl_is_sandboxed(lua_State *L) {
+    lua_getfield(L, LUA_REGISTRYINDEX, LNL_STATE_KEY);
+    const lnl_state *state = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    return state->sandboxed;
 }
 
-/* The text after a leading `local`, or NULL. */
-static const char *after_local(const char *text) {
-    static const char word[] = "local";
-    text += strspn(text, " \t");
-    bool found = !strncmp(text, word, strlen(word)) && isspace((unsigned char)text[strlen(word)]);
-    return found ? text + strlen(word) : NULL;
+static bool takes_colour(int descriptor) {
+    const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    return isatty(descriptor) && !(refusal && *refusal) && terminal &&
+           strcmp(terminal, "dumb") != 0;
 }
 
-/* Pushes the input at index 1 as a function, or else the error. An expression returns its values.
- * A leading `local` is dropped, since the next input could not see the variable. */
-static int compile(lua_State *L, bool *incomplete) {
-    size_t length, expression_length;
-    const char *text = lua_tolstring(L, 1, &length);
-    lua_pushliteral(L, "return ");
-    lua_pushvalue(L, 1);
-    lua_concat(L, 2);
-    const char *expression = lua_tolstring(L, -1, &expression_length);
-    int status = load(L, expression, expression_length);
-    *incomplete = ends_early(L, status);
-    if (status == LUA_OK)
-        return status;
-    status = load(L, text, length);
-    *incomplete |= ends_early(L, status);
-    const char *global = status == LUA_OK ? after_local(text) : NULL;
-    if (global && load(L, global, length - (size_t)(global - text)) != LUA_OK)
-        lua_pop(L, 1);
-    return status;
+/* Prints and pops an error. */
+static void report(lua_State *L) {
+    const char *message = lua_isstring(L, -1) ? lua_tostring(L, -1) : "(the error has no message)";
+    bool coloured = takes_colour(STDERR_FILENO);
+    int first = (int)strcspn(message, "\n");
+    fflush(stdout);
+    fprintf(stderr, "%s%.*s%s%s\n", coloured ? RED : "", first, message, coloured ? PLAIN : "",
+            message + first);
+    lua_pop(L, 1);
 }
 
-/* Reads lines until they compile or cannot, and leaves only the function or the error on the stack.
- * Gives false at the end of input. */
-static bool read_statement(lua_State *L, bool prompting, int *status) {
-    lua_settop(L, 0);
-    for (bool incomplete = true; incomplete; incomplete &= *status != LUA_OK) {
-        bool first = lua_gettop(L) == 0;
-        line_status line = line_read(L, !prompting ? "" : first ? "> " : ">> ");
-        if (line == LINE_END && first)
-            return false;
-        if (line == LINE_END)
-            break;
-        if (line == LINE_CANCELLED) {
-            lua_settop(L, 0);
-            lua_pushliteral(L, "");
-        } else if (!first) {
-            lua_copy(L, -1, 3);
-            lua_pushliteral(L, "\n");
-            lua_replace(L, 2);
-            lua_settop(L, 3);
-            lua_concat(L, 3);
-        }
-        *status = compile(L, &incomplete);
-    }
-    lua_replace(L, 1);
-    lua_settop(L, 1);
-    return true;
-}
-
-/* Printing a lazy result computes it, so it belongs inside the protected call. */
-static int evaluate_and_print(lua_State *L) {
-    lua_call(L, 0, LUA_MULTRET);
-    int count = lua_gettop(L);
-    if (count) {
-        luaL_checkstack(L, 1, "too many results to print");
-        lua_getglobal(L, "print");
-        lua_insert(L, 1);
-        lua_call(L, count, 0);
-    }
-    return 0;
-}
-
-static bool repl_run(lua_State *L, bool prompting) {
-    for (int status = LUA_OK; read_statement(L, prompting, &status);) {
-        if (status == LUA_OK) {
-            lua_pushcfunction(L, evaluate_and_print);
-            lua_insert(L, 1);
-            status = lna_repl_call(L, 1, 0);
-        }
-        if (!run_report(L, status, prompting ? "" : PROGRAM_NAME ": ") && !prompting)
-            return false;
-    }
-    if (prompting)
-        putchar('\n');
-    return true;
-}
-
-static int protected_run(lua_State *L) {
-    lua_pushboolean(L, repl_run(L, lua_toboolean(L, 1)));
+/* (array, width, height): its summary. */
+static int summarise(lua_State *L) {
+    lna_context *ctx = lna_lua_context(L);
+    char *text = lna_summary_within(ctx, lna_lua_check(L, 1), (int)lua_tointeger(L, 2),
+                                    (int)lua_tointeger(L, 3));
+    if (!text)
+        return luaL_error(L, "%s", lua_pushstring(L, lna_last_error(ctx)));
+    lnl_take_text(L, text);
     return 1;
 }
 
-bool lna_repl(lua_State *L, const lna_repl_options *options) {
-    lua_pushcfunction(L, protected_run);
-    lua_pushboolean(L, (options && options->interactive) || isatty(STDIN_FILENO));
-    if (!run_report(L, lua_pcall(L, 1, 1, 0), PROGRAM_NAME ": "))
+/* Gives the width, whether to use colour and, for a terminal, the height and `summarise`. */
+static int measure_screen(lua_State *L) {
+    struct winsize size = {0};
+    bool known = !ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) && size.ws_col;
+    lua_pushinteger(L, known ? size.ws_col : 80);
+    lua_pushboolean(L, takes_colour(STDOUT_FILENO));
+    if (!known)
+        return 2;
+    lua_pushinteger(L, size.ws_row);
+    lua_pushcfunction(L, summarise);
+    return 4;
+}
+
+/* Pushes session.feed's results for the next line: a function that runs the finished input, and
+ * its text; or two nils, if it is not finished. Gives false at the end of all input. */
+static bool read_input(lua_State *L, bool prompting, bool continues) {
+    static const char *const prompts[2][2] = {{"> ", ">> "}, {COLOURED("> "), COLOURED(">> ")}};
+    bool coloured = isatty(STDIN_FILENO) && takes_colour(STDOUT_FILENO);
+    repl_push_script(L, "session");
+    line_status status = line_read(L, prompting ? prompts[coloured][continues] : "");
+    if (status == LINE_END && !continues)
         return false;
-    bool succeeded = lua_toboolean(L, -1);
-    lua_pop(L, 1);
+    if (status != LINE_READ)
+        lua_pushnil(L);
+    lua_getfield(L, -2, status == LINE_CANCELLED ? "cancel" : "feed");
+    lua_insert(L, -2);
+    lua_call(L, 1, 2);
+    return true;
+}
+
+/* (options): gives whether all went well. */
+static int loop(lua_State *L) {
+    const lna_repl_options *options = lua_touserdata(L, 1);
+    bool typed = isatty(STDIN_FILENO), succeeded = true;
+    if (!lna_lua_context(L))
+        return luaL_error(L, "lunarray is not open in this Lua state");
+    if (typed)
+        history_open(options->history);
+    for (bool continues = false; succeeded && read_input(L, options->interactive, continues);
+         lua_settop(L, 1)) {
+        if ((continues = lua_isnil(L, -2)))
+            continue;
+        if (typed)
+            history_add(options->history, lua_tostring(L, -1));
+        lua_pop(L, 1);
+        lua_pushcfunction(L, measure_screen);
+        if (lna_repl_call(L, 1, 1) != LUA_OK || !lua_isnil(L, -1)) {
+            report(L);
+            succeeded = options->interactive;
+        }
+        fflush(stdout);
+    }
+    if (options->interactive && !typed)
+        putchar('\n');
+    lua_pushboolean(L, succeeded);
+    return 1;
+}
+
+static int protect(lua_State *L) {
+    repl_protect(L, lua_toboolean(L, 1));
+    return 0;
+}
+
+static void set_protected(lua_State *L, bool on) {
+    lua_pushcfunction(L, protect);
+    lua_pushboolean(L, on);
+    if (lua_pcall(L, 1, 0, 0) != LUA_OK)
+        report(L);
+}
+
+bool lna_repl(lua_State *L, const lna_repl_options *options) {
+    static bool is_running;
+    lna_repl_options chosen = options ? *options : (lna_repl_options){0};
+    chosen.interactive |= isatty(STDIN_FILENO);
+    bool protects = chosen.interactive && !is_running, was_running = is_running;
+    int top = lua_gettop(L);
+    if (!lua_checkstack(L, LUA_MINSTACK))
+        return false;
+    is_running = true;
+    if (protects)
+        set_protected(L, true);
+    lua_pushcfunction(L, loop);
+    lua_pushlightuserdata(L, &chosen);
+    int status = lua_pcall(L, 1, 1, 0);
+    bool succeeded = status == LUA_OK && lua_toboolean(L, -1);
+    if (status != LUA_OK)
+        report(L);
+    if (protects)
+        set_protected(L, false);
+    is_running = was_running;
+    clearerr(stdin);
+    lua_settop(L, top);
     return succeeded;
 }

@@ -54,6 +54,7 @@ endif()
 set_tests_properties(${tests} PROPERTIES TIMEOUT 300 ENVIRONMENT
   "LUNARRAY_BUILD=${PROJECT_BINARY_DIR};ASAN_OPTIONS=allocator_may_return_null=1")
 
+add_subdirectory(repl)
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cuda/CMakeLists.txt)
   add_subdirectory(cuda)
 endif()

@@ -53,16 +53,17 @@ static void write_number(FILE *out, const lna_node *node) {
 
 static void write_value(const account *told, const lna_node *node, bool is_operand) {
     FILE *out = told->out;
+    const char *symbol = symbol_of(node);
     if (told->numbers[node->place]) {
         fprintf(out, "t%d", told->numbers[node->place]);
     } else if (node->kind == LNA_NODE_LOAD) {
         fputs(node->buffer->data, out);
     } else if (node->kind == LNA_NODE_CONSTANT) {
         write_number(out, node);
-    } else if (symbol_of(node)) {
+    } else if (symbol) {
         fputs(is_operand ? "(" : "", out);
         write_value(told, node->args[0], true);
-        fprintf(out, " %s ", symbol_of(node));
+        fprintf(out, " %s ", symbol);
         write_value(told, node->args[1], true);
         fputs(is_operand ? ")" : "", out);
     } else {
@@ -135,8 +136,8 @@ static void write_root(account *told, lna_node *root, char *name) {
 
 static lna_status write_pass(lna_context *paper, const lna_pass *pass) {
     account *told = paper->watcher.data;
-    fprintf(told->out, "kernel %d, over %s on %s\n", ++told->kernels,
-            LNA_SHAPE_TEXT(*pass->space), told->device);
+    fprintf(told->out, "kernel %d, over %s on %s\n", ++told->kernels, LNA_SHAPE_TEXT(*pass->space),
+            told->device);
     write_steps(told, pass);
     for (int i = 0; i < pass->root_count; i++)
         write_root(told, pass->roots[i], pass->buffers[i]->data);

@@ -25,7 +25,8 @@ static double without_nan_sign(double x) {
     return isnan(x) ? fabs(x) : x;
 }
 
-char *lna_print_to_string(lna_context *ctx, lna_printer *print, const lna_array *a, void *settings) {
+char *lna_print_to_string(lna_context *ctx, lna_printer *print, const lna_array *a,
+                          void *settings) {
     char *text = NULL;
     size_t length = 0;
     FILE *out = a ? open_memstream(&text, &length) : NULL;
@@ -89,7 +90,7 @@ char *lna_display(lna_context *ctx, const lna_array *a, int64_t precision) {
 
 /* ---- The summary ---- */
 
-enum { MAX_ROWS = 20, MAX_COLUMNS = 32, MAX_SLICES = 4, DECIMALS = 4 };
+enum { MAX_ROWS = 20, MAX_COLUMNS = 48, MAX_SLICES = 4, DECIMALS = 4 };
 
 /* The most rows and columns of a slice to show, and the most characters in a line. */
 typedef struct {
@@ -223,7 +224,8 @@ static void print_corners(FILE *out, corners *shown, int line_width) {
 }
 
 /* `slice` counts the 2-D slices from 0, in column-major order. */
-static lna_status print_slice(lna_context *ctx, FILE *out, const lna_array *a, int64_t slice, page room) {
+static lna_status print_slice(lna_context *ctx, FILE *out, const lna_array *a, int64_t slice,
+                              page room) {
     lna_index items[LNA_MAX_RANK];
     for (int axis = 2; axis < lna_rank(a); axis++) {
         items[axis] = (lna_index){.kind = LNA_INDEX_AT, .first = slice % lna_dims(a)[axis] + 1};

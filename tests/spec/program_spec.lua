@@ -42,6 +42,20 @@ describe("the program", function()
     assert.not_matches("blas", libraries)
   end)
 
+  it("quotes a script's lines, and suggests names", function()
+    local path = with_script(
+      "local np = la\nlocal function f()\n  return np.zeroes(3) + 1\nend\nf()")
+    finally(function() os.remove(path) end)
+    local expected = "lunarray: PATH:3: attempt to call a nil value (field 'zeroes'); " ..
+      "did you mean np.zeros?\n    return np.zeroes(3) + 1\n  called from PATH:5\n    f()\n"
+    assert.same({expected:gsub("PATH", path), 1}, {run({path})})
+  end)
+
+  it("loads C modules", function()
+    local code = ("package.cpath = %q print(require 'test_terminal' ~= nil)"):format(package.cpath)
+    assert.same({"true\n", 0}, {run({"-e", code})})
+  end)
+
   it("fails with a message and status 1", function()
     for expected, arguments in pairs({
       ["usage: "] = {"--bogus"},
@@ -49,7 +63,7 @@ describe("the program", function()
       ["abacus"] = {"--device", "abacus", "-e", ""},
       ["cannot open absent.lua"] = {"absent.lua"},
       ["^lunarray: %(command line%):1: syntax error"] = {"-e", "x x"},
-      ["^lunarray: %(command line%):1: add: .*stack traceback:"] = {"-e", "x = la.i + {}"},
+      ["^lunarray: %(command line%):1: add: [^\n]*\n$"] = {"-e", "x = la.i + {}"},
       ["error object is a table value"] = {"-e", "error({})"},
       ["^lunarray: 42\n$"] = {"-e", "error(setmetatable({}, {__tostring = load 'return 42'}))"},
     }) do
@@ -70,7 +84,7 @@ describe("the REPL", function()
   it("stops at the first error in piped input", function()
     for _, input in ipairs({"error('stop')\nprint 'later'", "if true then\nprint 'later'"}) do
       local output, status = run({}, input)
-      assert.matches("^lunarray: stdin:", output)
+      assert.matches("^stdin:", output)
       assert.not_matches("later\n", output)
       assert.equal(1, status)
     end
@@ -78,18 +92,7 @@ describe("the REPL", function()
 
   it("prompts and carries on after errors with -i", function()
     local output, status = run({"-e", "x = 20", "-i"}, "error('oops')\nx +\n1\n")
-    assert.matches("\n> stdin:1: oops\nstack traceback:.*\n> >> 21\n> \n$", output)
+    assert.matches("\n> stdin:1: oops\n    error%('oops'%)\n> >> 21\n> \n$", output)
     assert.equal(0, status)
-  end)
-
-  it("returns to the prompt on Ctrl-C, from Lua code and from a kernel", function()
-    local signal = "io.popen('sleep 0.1; kill -INT $PPID'); "
-    local kernel = "x = la.randu(50000); x = (x - x.T):exp():sin():tanh():erfc():sin():sum()"
-    for _, endless in ipairs({"while true do end", kernel}) do
-      local input = "pipe = " .. signal .. endless .. "\nla.ones(300000):sum()\n"
-      local output, status = run({"--device", "cpu", "-i"}, input)
-      assert.matches("interrupted.*> 300000.0\n", output)
-      assert.equal(0, status)
-    end
   end)
 end)

@@ -93,6 +93,16 @@ function support.counting(dims, dtype)
   return la.range(1, count, 1, dtype or "f64"):reshape(dims):copy():eval()
 end
 
+-- Gives what a function prints, and then its results.
+function support.printed(action, ...)
+  local globals, lines = debug.getregistry()[2], {}
+  local print = globals.print
+  local _ <close> = setmetatable({}, {__close = function() globals.print = print end})
+  globals.print = function(line) lines[#lines + 1] = line end
+  local results = table.pack(action(...))
+  return table.concat(lines, "\n"), table.unpack(results, 1, results.n)
+end
+
 function support.quote(word)
   return "'" .. word:gsub("'", "'\\''") .. "'"
 end

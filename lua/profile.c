@@ -1,0 +1,128 @@
+/* la.profile: a hook charges time to the line and the library function that spend it. */
+#include "tools.h"
+
+/* The registry has the running profile under this address. Its user value holds the rows, under
+ * "place\tfunction". */
+static const char running_key;
+
+typedef struct {
+    lua_Integer calls;
+    double seconds;
+} row;
+
+typedef struct {
+    lna_context *ctx;
+    row plain, final; /* Lua code and other libraries; computing the results */
+    row *current;
+    double since;
+    lna_profile fused;
+} profile;
+
+/* Gives the row for a library function that the frame at level 1 calls. */
+static row *find_row(lua_State *L, const char *name) {
+    lua_getiuservalue(L, -2, 1);
+    luaL_where(L, 1);
+    lua_pushfstring(L, "%s\t%s", lua_tostring(L, -1), name);
+    lua_pushvalue(L, -1);
+    if (lua_rawget(L, -4) == LUA_TUSERDATA)
+        return lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    row *made = lua_newuserdatauv(L, sizeof *made, 0);
+    *made = (row){0};
+    lua_rawset(L, -4);
+    return made;
+}
+
+/* A coroutine inherits the hook, and may outlive the profile. */
+static void hook(lua_State *L, lua_Debug *frame) {
+    int top = lua_gettop(L);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &running_key);
+    profile *run = lua_touserdata(L, -1);
+    lua_getinfo(L, "f", frame);
+    const char *name = frame->event == LUA_HOOKRET ? NULL : lnl_function_name(L, -1);
+    if (!run) {
+        lua_sethook(L, NULL, 0, 0);
+    } else if (name || run->current != &run->plain) {
+        run->current->seconds += lna_settled_clock(run->ctx) - run->since;
+        run->current = name ? find_row(L, name) : &run->plain;
+        run->current->calls++;
+        run->since = lna_clock();
+    }
+    lua_settop(L, top);
+}
+
+static void push_row(lua_State *L, lua_Integer calls, double seconds) {
+    lua_createtable(L, 0, 3);
+    lua_pushinteger(L, calls);
+    lua_setfield(L, -2, "calls");
+    lua_pushnumber(L, seconds);
+    lua_setfield(L, -2, "seconds");
+}
+
+/* Pushes the arguments of report.profile. */
+static void push_findings(lua_State *L, int index) {
+    const profile *run = lua_touserdata(L, index);
+    lua_getiuservalue(L, index, 1);
+    for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+        const row *line = lua_touserdata(L, -1);
+        lua_pushvalue(L, -2);
+        push_row(L, line->calls, line->seconds);
+        lua_rawset(L, -5);
+    }
+    lua_newtable(L);
+    for (int i = 0; i < run->fused.count; i++) {
+        const lna_kernel_time *kernel = &run->fused.kernels[i];
+        push_row(L, kernel->runs, kernel->seconds);
+        lua_pushnumber(L, kernel->points);
+        lua_setfield(L, -2, "points");
+        lua_setfield(L, -2, kernel->ops);
+    }
+    lua_pushnumber(L, run->plain.seconds);
+    lua_pushnumber(L, run->final.seconds);
+}
+
+/* Ends the profile, as the call returns or fails. Ctrl-C may have replaced the hook. */
+static int stop(lua_State *L) {
+    const profile *run = lua_touserdata(L, 1);
+    lna_set_profile(run->ctx, NULL);
+    lua_pushnil(L);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &running_key);
+    if (lua_gethook(L) == hook)
+        lua_sethook(L, NULL, 0, 0);
+    return 0;
+}
+
+static int run_profile(lnl_call *call) {
+    lua_State *L = call->L;
+    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &running_key) != LUA_TNIL)
+        lnl_error(call, "a profile is already running");
+    if (lua_gethook(L) && lua_gethook(L) != hook)
+        lnl_error(call, "the host or a debugger already has a hook on this thread");
+    profile *run = lua_newuserdatauv(L, sizeof *run, 1);
+    *run = (profile){.ctx = call->ctx, .current = &run->plain};
+    int index = lua_gettop(L);
+    lua_newtable(L);
+    lua_setiuservalue(L, index, 1);
+    lnl_set_closer(L, stop);
+    lua_toclose(L, index);
+    lua_pushvalue(L, index);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &running_key);
+    lna_set_profile(call->ctx, &run->fused);
+    run->since = lna_settled_clock(call->ctx);
+    lua_sethook(L, hook, LUA_MASKCALL | LUA_MASKRET, 0);
+    int results = lnl_call_for_results(call);
+    double returned = lna_settled_clock(call->ctx);
+    run->current->seconds += returned - run->since;
+    lnl_compute_results(call, results);
+    run->final.seconds = lna_settled_clock(call->ctx) - returned;
+    lua_pushvalue(L, index);
+    lua_closeslot(L, index);
+    push_findings(L, lua_gettop(L));
+    lnl_report(call, "profile", 4);
+    lua_pop(L, 1);
+    return results;
+}
+
+void lnl_open_profile(lua_State *L) {
+    lnl_add(L, (lnl_function){"profile", run_profile, LNL_FUNCTION, 0});
+}
