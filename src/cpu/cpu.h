@@ -8,7 +8,8 @@
 #include "core/core.h"
 #include "cpu/loops.h"
 
-/* Elements. It sets the order of sums, so it is the same on every processor. */
+/* Elements, unless all are narrow. It sets the order of sums, so it is the same on every processor.
+ */
 enum { LNA_TILE = 1024 };
 enum { LNA_MAX_AHEAD = 8 };
 

@@ -167,7 +167,7 @@ const lna_fusion *lna_find_fusion(lna_cpu *cpu) {
     lna_fusion *fusion = ops > 1 ? look_up(cpu, key, program->instruction_count) : NULL;
     if (!fusion)
         return NULL;
-    double tiles = (double)tiling->elements / (double)lna_least(tiling->unbroken, LNA_TILE);
+    double tiles = (double)tiling->elements / (double)lna_least(tiling->unbroken, tiling->tile);
     fusion->spent += ((double)tiling->elements * bytes / BYTES_A_NANOSECOND +
                       tiles * program->instruction_count * STEP_NANOSECONDS) /
                      lna_cpu_threads(cpu);

@@ -18,6 +18,10 @@ void lna_tiling_init(lna_tiling *tiling, const lna_program *program) {
     tiling->line.rank = program->rank;
     tiling->line.skip = 0;
     tiling->sequential = true;
+    int widest = 1;
+    for (int i = 0; i < program->instruction_count; i++)
+        widest = (int)lna_most(widest, lna_dtypes[program->instructions[i].dtype].size);
+    tiling->tile = widest < 4 ? LNA_TILE * 4 / widest : LNA_TILE;
     tiling->unbroken = INT64_MAX;
     for (int d = 0; d < program->rank; d++)
         tiling->line.dims[d] = (lna_line_dim){d, 1, program->dims[d]};
@@ -202,7 +206,7 @@ static void plan_ahead(lna_tiling *tiling) {
     for (int i = 0; i < tiling->ahead_count; i++)
         bytes += tiling->ahead[i]->size;
     if (loops && bytes >= lna_parts(AHEAD_BYTES, tiling->elements))
-        tiling->ahead_share = lna_parts(lna_parts(LNA_TILE, loops), 16) * 16;
+        tiling->ahead_share = lna_parts(lna_parts(tiling->tile, loops), 16) * 16;
     else
         tiling->ahead_count = 0;
 }
@@ -223,7 +227,7 @@ void lna_tiling_plan(lna_cpu *cpu) {
     tiling->elements = 1;
     for (int d = 0; d < tiling->line.rank; d++)
         tiling->elements *= tiling->line.dims[d].extent;
-    tiling->tile = lna_least(tiling->elements, LNA_TILE);
+    tiling->tile = lna_least(tiling->elements, tiling->tile);
     tiling->streams = 0;
     tiling->cost = tiling->window_elements = tiling->scratch_bytes = 0;
     for (int i = 0; i < program->instruction_count; i++)

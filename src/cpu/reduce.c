@@ -9,12 +9,14 @@
 
 enum {
     SMALL_SLAB = 256, /* such slabs run side by side, as lanes */
+    LONG_TILE = 8 * LNA_TILE,
     ENOUGH_TASKS = 256,
     LEAST_STEPS = 16 /* tiles in a task, so that merging the tasks' results is little work */
 };
 
 typedef struct {
     int64_t width, length, slabs;
+    int64_t tile;
     int64_t strip, strips; /* a tile is up to `strip` lanes wide, */
     int64_t rows;          /* and this long */
     int64_t chunk, chunks; /* a task takes this much of the length */
@@ -44,14 +46,23 @@ static void arrange(reduction *work, lna_line *line, const lna_program *program)
                 line->dims[line->rank++] = (lna_line_dim){d, 1, program->dims[d]};
 }
 
+/* Extremes of one operand need no tiles to fit the cache, and no order. */
+static bool is_plain_search(const lna_program *program) {
+    for (int i = 0; i < program->output_count; i++)
+        if (program->outputs[i].op != LNA_MINIMUM && program->outputs[i].op != LNA_MAXIMUM)
+            return false;
+    return program->instruction_count == 1;
+}
+
 static void divide(reduction *work) {
-    work->strips = lna_parts(work->width, LNA_TILE);
+    work->strips = lna_parts(work->width, work->tile);
     work->strip = lna_least(lna_parts(lna_parts(work->width, work->strips), 16) * 16, work->width);
     work->strips = lna_parts(work->width, work->strip);
-    work->rows = work->strips > 1 ? 1 : lna_least(LNA_TILE / work->width, work->length);
+    work->rows = work->strips > 1 ? 1 : lna_least(work->tile / work->width, work->length);
     int64_t steps = lna_parts(work->length, work->rows);
     int64_t wanted = lna_parts(ENOUGH_TASKS, work->strips * work->slabs);
-    work->chunk = lna_most(lna_parts(steps, wanted), LEAST_STEPS) * work->rows;
+    work->chunk =
+        lna_most(lna_parts(steps, wanted), LEAST_STEPS * LNA_TILE / work->tile) * work->rows;
     work->chunks = lna_parts(work->length, work->chunk);
     work->grain = lna_parts(work->slabs, ENOUGH_TASKS);
 }
@@ -67,7 +78,7 @@ static void fold_whole_runs(lna_worker *worker, const void *argument, int64_t ta
     const reduction *work = argument;
     int64_t end = lna_least((task + 1) * work->grain, work->slabs);
     for (int64_t slab = task * work->grain, count; slab < end; slab += count) {
-        count = lna_least(LNA_TILE / work->length, end - slab);
+        count = lna_least(work->tile / work->length, end - slab);
         if (!lna_run_tile(worker, slab * work->length, count * work->length))
             return;
         for (const lna_reducer *one = work->reducers; one < work->reducers + work->count; one++) {
@@ -161,11 +172,14 @@ lna_status lna_cpu_reduce(lna_cpu *cpu, const lna_program *program) {
     reduction work;
     lna_tiling_init(tiling, program);
     arrange(&work, &tiling->line, program);
+    if (work.width == 1 && is_plain_search(program))
+        tiling->tile = LONG_TILE;
+    work.tile = tiling->tile;
     divide(&work);
     tiling->sequential = work.strips == 1;
     if (work.rows == 1 && work.width > 1)
         tiling->unbroken = work.width;
-    else if (work.width > 1 || work.length > LNA_TILE / 2)
+    else if (work.width > 1 || work.length > work.tile / 2)
         tiling->unbroken = work.width * work.length;
     lna_tiling_plan(cpu);
     work.count = 0;
@@ -181,8 +195,9 @@ lna_status lna_cpu_reduce(lna_cpu *cpu, const lna_program *program) {
     int64_t common = work.chunks > 1 ? columns * work.chunks * work.count * work.partial_bytes : 0;
     LNA_TRY(lna_cpu_reserve(cpu, threads, common));
     work.partials = cpu->scratch;
-    if (work.width == 1 && work.length <= LNA_TILE) {
-        work.grain = lna_most(work.grain, LEAST_STEPS * (LNA_TILE / work.length));
+    if (work.width == 1 && work.length <= work.tile) {
+        work.grain = lna_most(work.grain, lna_parts(LEAST_STEPS * LNA_TILE, work.tile) *
+                                              (work.tile / work.length));
         return lna_cpu_run_tasks(cpu, threads, common, lna_parts(work.slabs, work.grain),
                                  fold_whole_runs, &work);
     }

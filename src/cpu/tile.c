@@ -19,14 +19,20 @@ void lna_worker_start(lna_worker *worker, const lna_tiling *tiling, char *scratc
     }
 }
 
+/* Writes n copies of a uniform value, which may itself lie among them. */
+static void *spread(const lna_worker *worker, int instruction, int64_t n, void *to) {
+    int size = worker->tiling->steps[instruction].size;
+    lna_scalar value;
+    memcpy(&value, worker->values[instruction], (size_t)size);
+    worker->tiling->loops->sized[size]->copy(to, (lna_pitch){1, 0}, &value, (lna_pitch){0, 0}, n,
+                                             1);
+    return to;
+}
+
 const void *lna_tile_value(lna_worker *worker, int instruction, int64_t n, int spare) {
-    const lna_tiling *tiling = worker->tiling;
-    if (!worker->uniform[instruction])
-        return worker->values[instruction];
-    char *tile = worker->scratch + tiling->spare[spare];
-    tiling->loops->sized[tiling->steps[instruction].size]->copy(
-        tile, (lna_pitch){1, 0}, worker->values[instruction], (lna_pitch){0, 0}, n, 1);
-    return tile;
+    return worker->uniform[instruction]
+               ? spread(worker, instruction, n, worker->scratch + worker->tiling->spare[spare])
+               : worker->values[instruction];
 }
 
 static const void *from_window(lna_worker *worker, int i, const lna_track *track, int64_t start,
@@ -182,8 +188,7 @@ static void apply_fused(lna_worker *worker, const lna_segment *segment, int64_t 
             char *out = step->direct >= 0 ? in_output(tiling, step->direct, start, n) : NULL;
             worker->values[i] = out ? out : worker->scratch + step->tile;
         } else if (worker->uniform[i] && !step->uniform) {
-            worker->values[i] = memcpy(worker->scratch + step->tile,
-                                       lna_tile_value(worker, i, n, 0), (size_t)(n * step->size));
+            worker->values[i] = spread(worker, i, n, worker->scratch + step->tile);
         }
         worker->uniform[i] = step->uniform;
         values[k] = (void *)worker->values[i];
@@ -195,8 +200,12 @@ static void store(lna_worker *worker, int index, int64_t start, int64_t n) {
     const lna_tiling *tiling = worker->tiling;
     const lna_output *output = &tiling->program->outputs[index];
     char *adjacent = in_output(tiling, index, start, n);
-    const void *value = lna_tile_value(worker, output->value, n, 0);
     const lna_track *track = &tiling->tracks[output->slot];
+    if (adjacent && worker->uniform[output->value]) {
+        spread(worker, output->value, n, adjacent);
+        return;
+    }
+    const void *value = lna_tile_value(worker, output->value, n, 0);
     if (adjacent == value)
         return;
     if (adjacent && tiling->streams >> index & 1)

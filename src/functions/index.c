@@ -4,6 +4,8 @@
 #include "expr/direct.h"
 #include "functions/functions.h"
 
+enum { MANY_INDICES = 1 << 14 };
+
 static const char picked[] = "the result of a pick";
 
 static lna_status out_of_range(lna_context *ctx, const lna_array *a, int axis, lna_value index) {
@@ -54,6 +56,19 @@ static void name_bad_index(lna_context *ctx, const lna_array *a, int axis, const
         out_of_range(ctx, a, axis, index);
 }
 
+/* Whether many stored indices are all from 1 to `extent`. Reading them to see is cheaper than the
+ * checked op, which must store its result. */
+static bool is_plainly_within(lna_context *ctx, const lna_array *pick, int64_t extent) {
+    if (pick->elements < MANY_INDICES || !pick->storage->buffer ||
+        pick->storage->device != LNA_CPU || lna_is_floating(pick->dtype))
+        return false;
+    lna_array *least = lna_reduce(ctx, LNA_MIN, pick, (lna_along){0});
+    lna_array *most = lna_reduce(ctx, LNA_MAX, pick, (lna_along){0});
+    lna_value low, high;
+    return !lna_item(ctx, least, &low) && !lna_item(ctx, most, &high) && low.as.integer >= 1 &&
+           (uint64_t)high.as.integer <= (uint64_t)extent;
+}
+
 /* Checks an index array along `axis`, and gives each index's offset in a's storage. */
 static lna_node *pick_offsets(lna_context *ctx, const lna_array *a, int axis,
                               const lna_array *pick) {
@@ -74,7 +89,10 @@ static lna_node *pick_offsets(lna_context *ctx, const lna_array *a, int axis,
     }
     if (!node)
         return NULL;
-    node = lna_node_with(ctx, LNA_POSITION, lna_node_cast(ctx, node, LNA_S64), lna_int(extent));
+    node = lna_node_cast(ctx, node, LNA_S64);
+    node = is_plainly_within(ctx, pick, extent)
+               ? lna_node_with(ctx, LNA_SUB, node, lna_int(1))
+               : lna_node_with(ctx, LNA_POSITION, node, lna_int(extent));
     if (!node && lna_failure(ctx) == LNA_INVALID && a->storage->device == LNA_CPU)
         name_bad_index(ctx, a, axis, pick);
     int64_t stride = lna_step(&a->layout, axis);

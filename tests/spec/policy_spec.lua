@@ -85,6 +85,21 @@ describe("the engine", function()
     assert.equal(6000, kept[3]:sum())
   end)
 
+  it("checks many indices at the call, and picks by the values that they had then", function()
+    local a = computed(la.range(1, 20000) * 10)
+    local indices = computed(la.range(20000, 1, -1))
+    local picked = a[indices]
+    indices[1] = -2
+    assert.equal(200000, picked[1])
+    assert.equal(199990, a[indices][1])
+    for _, bad in ipairs {0, 20001} do
+      indices[1] = bad
+      local ok, message = pcall(function() la.eval(a[indices]) la.sync() end)
+      assert.is_false(ok)
+      assert.matches("out of range", message)
+    end
+  end)
+
   it("keeps the inputs of only a few pending reductions", function()
     local bytes, sums = growth(function()
       local sums = {}

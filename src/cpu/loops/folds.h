@@ -106,12 +106,22 @@ static void OWN(find_extremes)(const T *extremes, int64_t *places, const T *runs
     }
     for (int64_t run = 0; run < count; run++, runs += length) {
         const T extreme = extremes[run];
-        int place = (int)length;
-        for (int i = 0; i < (int)length; i++) {
-            int found = ((runs[i] == extreme) | OWN(is_nan)(runs[i])) ? i : (int)length;
+        int64_t start = 0;
+        for (; start + SEARCH_BLOCK < length; start += SEARCH_BLOCK) {
+            int found = 0;
+            for (int i = 0; i < SEARCH_BLOCK; i++)
+                found |= (runs[start + i] == extreme) | OWN(is_nan)(runs[start + i]);
+            if (found)
+                break;
+        }
+        const T *block = runs + start;
+        int left = (int)(length - start < SEARCH_BLOCK ? length - start : SEARCH_BLOCK),
+            place = left;
+        for (int i = 0; i < left; i++) {
+            int found = ((block[i] == extreme) | OWN(is_nan)(block[i])) ? i : left;
             place = found < place ? found : place;
         }
-        places[run] = first + place;
+        places[run] = first + start + place;
     }
 }
 

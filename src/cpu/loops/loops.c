@@ -12,6 +12,7 @@
 #define JOIN(a, b) JOIN_TOKENS(a, b)
 #define ALWAYS static inline __attribute__((always_inline))
 
+enum { SEARCH_BLOCK = 256 };
 enum { EVEN_LANES = 256 }; /* bytes that a long fold keeps in registers */
 
 #define TYPE b8
