@@ -60,18 +60,23 @@ static bool times_vector(lna_cuda *cuda, const operands *with) {
 static bool times_matrix(lna_cuda *cuda, const operands *with) {
     const lna_sparse_product *product = with->product;
     int64_t m = product->m, n = product->n;
-    cusparseOrder_t order = product->by_rows ? CUSPARSE_ORDER_ROW : CUSPARSE_ORDER_COL;
+    /* Both dense matrices have one order: by columns, b's rows describe its transpose. */
+    bool by_rows = product->by_rows;
+    cusparseOrder_t order = by_rows ? CUSPARSE_ORDER_ROW : CUSPARSE_ORDER_COL;
+    cusparseOperation_t turn =
+        by_rows ? CUSPARSE_OPERATION_NON_TRANSPOSE : CUSPARSE_OPERATION_TRANSPOSE;
     cusparseConstDnMatDescr_t b = NULL;
     cusparseDnMatDescr_t c = NULL;
     size_t bytes = 0;
 #define ARGUMENTS                                                                                  \
-    cuda->cusparse, CUSPARSE_OPERATION_NON_TRANSPOSE, CUSPARSE_OPERATION_NON_TRANSPOSE, with->one, \
-        with->a, b, &zero, c, with->type, CUSPARSE_SPMM_ALG_DEFAULT
+    cuda->cusparse, CUSPARSE_OPERATION_NON_TRANSPOSE, turn, with->one, with->a, b, &zero, c,       \
+        with->type, CUSPARSE_SPMM_ALG_DEFAULT
     bool failed =
-        FAILS("take a matrix", cusparseCreateConstDnMat(&b, product->k, n, n, product->b,
-                                                        with->type, CUSPARSE_ORDER_ROW)) ||
-        FAILS("take a matrix", cusparseCreateDnMat(&c, m, n, product->by_rows ? n : m, product->c,
-                                                   with->type, order)) ||
+        FAILS("take a matrix",
+              cusparseCreateConstDnMat(&b, by_rows ? product->k : n, by_rows ? n : product->k, n,
+                                       product->b, with->type, order)) ||
+        FAILS("take a matrix",
+              cusparseCreateDnMat(&c, m, n, by_rows ? n : m, product->c, with->type, order)) ||
         FAILS("plan a product", cusparseSpMM_bufferSize(ARGUMENTS, &bytes)) ||
         lna_cuda_reserve(cuda, bytes) || FAILS("multiply", cusparseSpMM(ARGUMENTS, cuda->scratch));
 #undef ARGUMENTS

@@ -58,7 +58,7 @@ static int occurrences(const char *text, const char *word) {
 /* Trigonometry keeps a table on the stack for huge angles, and complex functions use it. */
 static bool is_common(const char *source) {
     static const char *const rare[] = {
-        "F(sin)", "F(cos)", "F(tan)", "gamma)", "lna_c32_##", "lna_c64_##", "#define INDIRECT 1"};
+        "F(sin)", "F(cos)", "F(tan)", "gamma)", "#define T lna_c", "#define INDIRECT 1"};
     for (int i = 0; i < COUNT(rare); i++)
         if (strstr(source, rare[i]))
             return false;

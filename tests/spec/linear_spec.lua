@@ -3,7 +3,6 @@ local support = require "support"
 local linear = require "linear_support"
 local holds, near, fails = support.holds, support.near, support.fails
 local close, f64, regular = linear.close, linear.f64, linear.regular
-local it = support.needing("cuSOLVER")
 
 -- On both sides of the unrolled loops, the plain ones, blocked QR and OpenBLAS's threads.
 local orders = {1, 2, 3, 4, 7, 16, 17, 140}

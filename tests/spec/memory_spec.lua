@@ -2,6 +2,7 @@
 local la = require "lunarray"
 local support = require "support"
 local holds, fails = support.holds, support.fails
+local huge = support.needing("speed")
 
 local function is_freed(a)
   local ok, message = pcall(la.elements, a)
@@ -141,7 +142,7 @@ describe("the collector", function()
       before_each(function() original = collectgarbage(mode) end)
       after_each(function() assert.equal(mode, collectgarbage(original)) end)
 
-      it("keeps memory flat", function()
+      huge("keeps memory flat", function()
         for _, kept in ipairs({0, 4}) do
           assert.is_true(growth(4, 200000, kept) < 16 * MB)
           assert.is_true(growth(100000, 500, kept) < 24 * MB)
@@ -149,7 +150,7 @@ describe("the collector", function()
         end
       end)
 
-      it("keeps memory flat beside a 100 MB Lua heap", function()
+      huge("keeps memory flat beside a 100 MB Lua heap", function()
         local heap = {}
         for i = 1, 100 do
           heap[i] = table.pack(("x"):rep(65536):byte(1, -1))

@@ -138,10 +138,8 @@ describe("norms", function()
     assert.same({6, 7}, {a:matrix_norm(1), a:matrix_norm(math.huge)})
     near(math.sqrt(30), a:matrix_norm(), 1e-14)
     holds({7, 15}, counting({2, 2, 2}):matrix_norm(1))
-    if support.has.cuSOLVER then
-      near(math.sqrt(15 + math.sqrt(221)), a:matrix_norm(2), 1e-14)
-      near(math.sqrt(34), a:matrix_norm("nuc"), 1e-14)
-    end
+    near(math.sqrt(15 + math.sqrt(221)), a:matrix_norm(2), 1e-14)
+    near(math.sqrt(34), a:matrix_norm("nuc"), 1e-14)
   end)
 
   it("refuse other orders", function()

@@ -15,7 +15,6 @@ support.on_stand_in = la.device() ~= "cpu"
 support.has = {
   ["a GPU"] = la.device() ~= "cpu",
   ["the CPU"] = la.device() == "cpu",
-  cuSOLVER = not support.on_stand_in,
   speed = not support.on_stand_in and not os.getenv("LUNARRAY_SMALL"),
 }
 

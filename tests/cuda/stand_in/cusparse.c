@@ -23,6 +23,7 @@ struct cusparseDnMatDescr {
     int64_t rows, columns, down, across;
     const void *values;
     cudaDataType type;
+    cusparseOrder_t order;
 };
 
 static char *host_elements(cusparseConstDnMatDescr_t of) {
@@ -58,7 +59,11 @@ cusparseStatus_t cusparseSpMM(cusparseHandle_t handle, cusparseOperation_t opA,
                               const void *beta, cusparseDnMatDescr_t matC, cudaDataType computeType,
                               cusparseSpMMAlg_t alg, void *externalBuffer) {
     (void)alg;
-    stand_in_require(opA == CUSPARSE_OPERATION_NON_TRANSPOSE && opB == opA, "nothing is turned");
+    stand_in_require(opA == CUSPARSE_OPERATION_NON_TRANSPOSE && matB->order == matC->order,
+                     "the sparse matrix is not turned, and the dense ones have one order");
+    struct cusparseDnMatDescr turned = {matB->columns, matB->rows, matB->across, matB->down,
+                                        matB->values,  matB->type, matB->order};
+    matB = opB == CUSPARSE_OPERATION_TRANSPOSE ? &turned : matB;
     stand_in_require(matA->type == computeType && matB->type == computeType &&
                          matC->type == computeType && get(alpha, computeType) == 1 &&
                          get(beta, computeType) == 0,
@@ -140,8 +145,8 @@ cusparseStatus_t cusparseCreateDnMat(cusparseDnMatDescr_t *dnMatDescr, int64_t r
     stand_in_require(rows > 0 && cols > 0 && ld >= (by_rows ? cols : rows),
                      "a leading dimension holds a line");
     *dnMatDescr = new_record(sizeof **dnMatDescr);
-    **dnMatDescr = (struct cusparseDnMatDescr){rows,   cols,     by_rows ? ld : 1, by_rows ? 1 : ld,
-                                               values, valueType};
+    **dnMatDescr = (struct cusparseDnMatDescr){
+        rows, cols, by_rows ? ld : 1, by_rows ? 1 : ld, values, valueType, order};
     return CUSPARSE_STATUS_SUCCESS;
 }
 
