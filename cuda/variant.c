@@ -11,6 +11,7 @@
 enum {
     VECTOR_BYTES = 16,
     SPREAD_LANES = 4,
+    FEW_POINTS = 1024, /* so few gain nothing from lanes, which take longer to compile */
     SHORT_EXTENT = 32, /* spread lanes would leave too few neighbours in a shorter one */
     /* Lanes multiply the code and the registers of a thread, so these bound them. */
     COST_BUDGET = 256,
@@ -35,12 +36,16 @@ size_t lna_argument_bytes(const lna_program *program) {
            program->scalar_count * sizeof(lna_scalar);
 }
 
-static bool needs_wide_index(const lna_program *program) {
-    const int64_t limit =
-        INT32_MAX - 2 * SMALL_SIDE; /* the last lanes or tile may lie past the end */
+static int64_t point_count(const lna_program *program) {
     int64_t points = 1;
     for (int axis = 0; axis < program->rank; axis++)
         points *= program->dims[axis];
+    return points;
+}
+
+static bool needs_wide_index(const lna_program *program) {
+    const int64_t limit =
+        INT32_MAX - 2 * SMALL_SIDE; /* the last lanes or tile may lie past the end */
     for (int slot = 0; slot < program->operand_count; slot++) {
         int64_t reach = 0;
         for (int axis = 0; axis < program->rank; axis++)
@@ -48,7 +53,7 @@ static bool needs_wide_index(const lna_program *program) {
         if (reach > limit)
             return true;
     }
-    return points > limit || program->scatter_high - program->scatter_low > limit;
+    return point_count(program) > limit || program->scatter_high - program->scatter_low > limit;
 }
 
 /* As many as make a vector of the widest element that is loaded or stored, within the budgets. */
@@ -141,6 +146,8 @@ lna_variant lna_choose_variant(const lna_program *program) {
     if (program->outputs[0].action >= LNA_OUTPUT_SCATTER)
         return variant;
     variant.form = lna_fold_count(program) ? LNA_FORM_REDUCE : LNA_FORM_MAP;
+    if (point_count(program) <= FEW_POINTS)
+        return variant;
     variant.lanes = most_lanes(program);
     bool tiled = variant.form == LNA_FORM_MAP && tile(program, &variant);
     if (!tiled && (variant.lanes == 1 || pack(program, &variant)))

@@ -51,7 +51,7 @@ const char *lna_last_error(const lna_context *ctx);
 typedef struct {
     int threads; /* CPU threads, 1 to 1024; at first the cores that the process may use */
     bool fuse;   /* false computes every op at its call, with the same results */
-    bool jit;    /* permits compiling CPU kernels; the tile engine needs none */
+    bool jit;    /* permits compiling CPU kernels, and keeping GPU kernels on disk */
     bool tf32;   /* permits a GPU to round the factors of f32 and c32 products to 11 bits */
 } lna_config;
 lna_config lna_get_config(const lna_context *ctx);

@@ -52,7 +52,8 @@ class Worker:
                 text=True,
             )
         self.process.send_signal(signal.SIGCONT)
-        print(command, file=self.process.stdin, flush=True)
+        with contextlib.suppress(BrokenPipeError):
+            os.write(self.process.stdin.fileno(), f"{command}\n".encode())
         answer = self.process.stdout.readline().strip()
         if not answer:
             self.close()

@@ -46,7 +46,7 @@ def row(title, inputs, sizes, tolerance=1e-5, gpu=None, traffic=None, **peers):
     traffic: for work that memory limits, gives the bytes that it must read and write at a size.
     peers: by a peer's name, a function to use instead, or None to leave it out. numexpr runs
         only where it is named, and also takes an expression of the function's parameters.
-        torch.compile follows PyTorch, and CuPy is left out with JAX unless it is named.
+        torch.compile follows PyTorch.
     """
     gpu = gpu or dict.fromkeys(sizes[-1:])
     return lambda function: Row(title, function, inputs, sizes, tolerance, gpu, traffic, peers)

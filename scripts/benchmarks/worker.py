@@ -135,7 +135,6 @@ def jax_peer(device):
 def function_for(peer, row):
     usual = {
         "numexpr": None,
-        "cupy": row.peers.get("jax", True) and row.function,
         "compiled": row.peers.get("torch", row.function),
     }
     function = row.peers.get(peer, usual.get(peer, row.function))
@@ -170,14 +169,24 @@ def save(peer, results):
     return len(results)
 
 
+def load(side, device, peer, row, count):
+    """Gives the row's call, or None. A row that JAX cannot run may be beyond CuPy too."""
+    function = function_for(side, row)
+    call = function and peer.prepare(function, read_inputs(count))
+    try:
+        return reading_numbers(call) if call and device != "cpu" else call
+    except (AttributeError, NotImplementedError, TypeError, ValueError):
+        if side == "cupy" and row.peers.get("jax", True) is None:
+            return None
+        raise
+
+
 def main(side, device):
     peer, call = globals()[f"{side}_peer"](device), None
     for line in sys.stdin:
         match line.split():
             case ["load", topic, name, count]:
-                function = function_for(side, rows_of(topic)[name])
-                call = function and peer.prepare(function, read_inputs(int(count)))
-                call = reading_numbers(call) if call and device != "cpu" else call
+                call = load(side, device, peer, rows_of(topic)[name], int(count))
                 answer = "ready" if call else "absent"
             case ["time", calls]:
                 answer = time_calls(peer, call, int(calls))

@@ -47,7 +47,7 @@ set_tests_properties(cuda_forget_kernels PROPERTIES FIXTURES_SETUP empty_record)
 function(add_stand_in_test name)
   add_test(NAME cuda_stand_in_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND ${ARGN})
   set(variables LUNARRAY_BUILD=${PROJECT_BINARY_DIR} LD_LIBRARY_PATH=${stand_in_folder} LUNARRAY_DEVICE=cuda
-      STAND_IN_RECORD=${record} XDG_CACHE_HOME=${record})
+      STAND_IN_RECORD=${record} XDG_CACHE_HOME=${record} OPENBLAS_NUM_THREADS=1)
   set_tests_properties(cuda_stand_in_${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${variables}"
                        FIXTURES_REQUIRED empty_record FIXTURES_SETUP record)
 endfunction()

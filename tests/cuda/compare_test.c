@@ -41,11 +41,11 @@ static void spoil(lna_array *a, int64_t position, double value) {
 /* ---- Ops ---- */
 
 static void every_op(int dtype) {
-    lna_array *a = values(dtype, DIMS(203)), *mask = values(LNA_B8, DIMS(203));
-    lna_array *b = sample(dtype, 1, 9, dtype >= LNA_F16 ? 4 : 1, DIMS(203));
+    lna_array *a = values(dtype, DIMS(1203)), *mask = values(LNA_B8, DIMS(1203));
+    lna_array *b = sample(dtype, 1, 9, dtype >= LNA_F16 ? 4 : 1, DIMS(1203));
     if (lna_dtypes[dtype].kind == LNA_KIND_REAL) {
         spoil(a, 5, NAN);
-        spoil(a, 203, -INFINITY);
+        spoil(a, 1203, -INFINITY);
     }
     int refused = 0;
     for (lna_op op = 0; op < LNA_OP_END && lna_op_name(op); op++) {
@@ -137,7 +137,7 @@ static void many_operands(int count) {
 
 static void layouts(void) {
     const lna_dtype dtypes[] = {LNA_U8, LNA_F16, LNA_F32, LNA_C32, LNA_C64};
-    const int counts[] = {1, 3, 4, 5, 1023, 1025, 300001};
+    const int counts[] = {1, 255, 1024, 1025, 1027, 1028, 300001};
     for (int i = 0; i < COUNT(dtypes); i++) {
         compare(views, dtypes[i], 0);
         compare(transposes, dtypes[i], 0);

@@ -11,7 +11,7 @@
 static lna_shared shared;
 static lna_target target;
 
-static const int64_t dims[LNA_MAX_RANK] = {64, 3, 5}, dense[LNA_MAX_RANK] = {1, 64, 192};
+static const int64_t dims[LNA_MAX_RANK] = {64, 3, 7}, dense[LNA_MAX_RANK] = {1, 64, 192};
 static const int64_t stepped[] = {2, 128, 384};
 
 /* The caller frees the image. */
@@ -118,6 +118,18 @@ static void compile_common(const int64_t *strides, uint32_t reduced) {
     free(ptx);
 }
 
+/* A transposed copy goes through shared memory. */
+static void compile_transpose(void) {
+    lna_program *program = start_program(2, (int64_t[]){100, 100}, 0);
+    int value = add_load(LNA_F32, NULL, (int64_t[]){100, 1});
+    add_output(LNA_OUTPUT_STORE, 0, add_operand(NULL, (int64_t[]){1, 100}), value, 0);
+    compile_program(program, true);
+    lna_blueprint blueprint = {program, lna_choose_variant(program)};
+    char *ptx = image_of((lna_target){target.architecture, true}, lna_write_kernel, &blueprint);
+    CHECK(strstr(ptx, "st.shared") && strstr(ptx, "ld.shared") && !strstr(ptx, ".local"));
+    free(ptx);
+}
+
 static void check_targets(void) {
     CHECK(lna_choose_target(70).architecture == 0);
     CHECK(lna_choose_target(999).architecture >= 90 && lna_choose_target(999).portable);
@@ -148,6 +160,7 @@ int main(int argc, char **argv) {
     compile_folds(LNA_OUTPUT_LOCATE, LNA_MINIMUM, 7, false);
     compile_folds(LNA_OUTPUT_LOCATE, LNA_MAXIMUM, 6, true);
     compile_generators();
+    compile_transpose();
     compile_long_arguments();
     for (lna_fixed_kernel kernel = 0; kernel < LNA_FIXED_KERNEL_END; kernel++)
         compile(lna_write_fixed_kernel, &kernel);

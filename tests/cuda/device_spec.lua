@@ -100,6 +100,41 @@ describe("when the GPU's memory runs out", function()
   end)
 end)
 
+describe("large arrays", function()
+  it("stay on the GPU, whatever is computed from them", function()
+    assert.equal("", run("STAND_IN_LONGEST=4096", [[
+      local a, v, picks = la.randu(48, 48), la.randu(3000), la.randint(1, 48, 3000)
+      local positive = a:matmul(a.T) + la.eye(48)
+      local s = (a * a:gt(0.2)):to_sparse()
+      local function check(name, ...)
+        for _, result in ipairs({...}) do
+          assert(type(result) ~= "userdata" or result:device() == "cuda", name)
+          assert(type(result) ~= "userdata" or result:is_sparse() or result:eval())
+        end
+      end
+      for name in ([=[sort argsort unique cumsum cumprod cummax histogram median var find diff
+          shuffle softmax logsumexp fft rfft fftshift flip]=]):gmatch("%S+") do
+        check(name, v[name](v, name == "flip" and 1 or nil))
+      end
+      for name in ([=[lu qr cholesky svd eigh eig inv pinv det slogdet matrix_rank matrix_norm cov
+          corrcoef trace diag tril fft2 irfft]=]):gmatch("%S+") do
+        check(name, positive[name](positive))
+      end
+      check("order", v:topk(5), v:sort():searchsorted(v), picks:bincount(), v:quantile(0.3),
+        la.interp(v, v:sort(), v))
+      check("draws", la.randperm(3000), v:choice(2000), v:choice(2000, {weights = v}),
+        v:choice(2000, {replace = false}))
+      check("shapes", a:take(picks), v[v:gt(0.1)], v:roll(7), v:pad(3, {mode = "reflect"}),
+        v:repeat_each(2), v:tile(2), la.stack({v, v}), la.zeros(48):add_at(picks, v))
+      check("products", positive:solve(a), a:lstsq(a), a:tril():solve_triangular(a * 0, "lower"),
+        la.einsum("ij,jk->ik", a, a), v:convolve(v), v:convolve(v["1:5"]), v:dot(v))
+      check("sparse", s:to_dense(), s:matmul(a), a:matmul(s), s.T + s, s * a, s:sum(1),
+        s["2:-2, :"], s:sparse_indices())]]))
+    assert.matches("no long copy", (shell(("STAND_IN_LONGEST=4096 %s -e %s"):format(
+      quote(support.program), quote("la.randu(3000):to('cpu')")))))
+  end)
+end)
+
 describe("the kernel cache on disk", function()
   local code = "local la = require 'lunarray' %s "
     .. "print((la.range(1, 1000) * 2):sum(), la.stats().compiles)"

@@ -57,8 +57,8 @@ static int occurrences(const char *text, const char *word) {
 
 /* Trigonometry keeps a table on the stack for huge angles, and complex functions use it. */
 static bool is_common(const char *source) {
-    static const char *const rare[] = {
-        "F(sin)", "F(cos)", "F(tan)", "gamma)", "#define T lna_c", "#define INDIRECT 1"};
+    static const char *const rare[] = {"F(sin)", "F(cos)",          "F(tan)",
+                                       "gamma)", "#define T lna_c", "#define INDIRECT 1"};
     for (int i = 0; i < COUNT(rare); i++)
         if (strstr(source, rare[i]))
             return false;

@@ -1,5 +1,4 @@
 local support = require "support"
-local it = support.needing("cuSOLVER")
 
 local iris = "../shared/data/csv/iris.csv"
 local with_iris = select(2, support.shell("test -r " .. iris)) == 0 and it or pending

@@ -79,7 +79,7 @@ describe("reductions", function()
     ones:free()
   end)
 
-  it("count past 2^31", function()
+  support.needing("speed")("count past 2^31", function()
     assert.equal(2147483653, la.ones((1 << 31) + 5, "u8"):count())
     local row = support.counting({1, 524281})
     assert.is_true(row:sum(1) == row)

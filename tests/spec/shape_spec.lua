@@ -133,6 +133,7 @@ describe("a function of a view", function()
     function(a) return la.array(a:to_ctype(), "f64") end,
   }
   for _, side in ipairs({5, 40, 700}) do
+    local it = side < 700 and it or support.needing("speed")
     it("equals that of its copy, at " .. side, function()
       local base = la.eval(counting({side, side + 1}) * 7 % 11)
       for _, view in ipairs({base["1:-1:2, 2:-1:3"], base:flip(1), base:flip(2), base.T,

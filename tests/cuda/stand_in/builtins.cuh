@@ -1,7 +1,6 @@
 /* The part of CUDA C++ that our kernels use, for the host's C++ compiler. */
 #include <math.h>
 #include <string.h>
-#include <type_traits>
 
 #include "thread.h"
 
@@ -84,15 +83,25 @@ static inline unsigned atomicInc(unsigned *at, unsigned top) {
     return stand_in_swap(at, *at >= top ? 0 : *at + 1);
 }
 
+template <class A> struct stand_in_parameter {
+    typedef A type;
+    static constexpr bool indirect = false;
+};
+
+template <class A> struct stand_in_parameter<const A &> {
+    typedef A type;
+    static constexpr bool indirect = true;
+};
+
 /* A kernel's first parameter is a struct, or a reference to one in device memory. Any word of it
  * that is a device address becomes the host address behind it. */
 template <class A> static void stand_in_call(void (*kernel)(A, int), void **parameters) {
-    static std::decay_t<A> arguments;
+    static typename stand_in_parameter<A>::type arguments;
     static int pass;
     if (!parameters)
         return kernel(arguments, pass);
     unsigned long long words[sizeof arguments / 8];
-    if constexpr (std::is_reference_v<A>) {
+    if constexpr (stand_in_parameter<A>::indirect) {
         memcpy(words, (void *)stand_in->to_host(*(unsigned long long *)parameters[0]),
                sizeof words);
     } else {

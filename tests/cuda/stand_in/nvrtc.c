@@ -60,7 +60,8 @@ static bool compile(const char *input, const char *output, const char *const *mo
     path draft = draft_of(output), search = path_of("PATH=%s", getenv("PATH"));
     const char *command[32] = {STAND_IN_COMPILER,
                                "-std=c++17",
-                               "-O1", /* inlining makes it as quick to compile as -O0 */
+                               "-O1", /* inlining makes it nearly as quick to compile as -O0 */
+                               "-nostdinc++",
                                "-fPIC",
                                "-pipe",
                                "-w",

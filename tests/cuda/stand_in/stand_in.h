@@ -6,6 +6,7 @@
  *   STAND_IN_VERSION   the driver's version; that of cuda.h by default
  *   STAND_IN_BLOCKS    how many blocks fill a GPU; 8 by default
  *   STAND_IN_FREE_MB   the memory that other processes have left on each GPU; all by default
+ *   STAND_IN_LONGEST   the bytes of the longest copy between host and device that is allowed
  *   STAND_IN_RECORD    a folder that gets the source of every kernel */
 #ifndef STAND_IN_H
 #define STAND_IN_H

@@ -1,5 +1,6 @@
 /* The stand-in driver's streams, events and copies. A copy stays queued for as long as the stream's
  * order allows, so a missing wait shows. */
+#include <limits.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -95,6 +96,12 @@ CUresult cuEventSynchronize(CUevent hEvent) {
     return CUDA_SUCCESS;
 }
 
+static void hold_for_host(CUstream stream, size_t bytes) {
+    stand_in_require(bytes <= (size_t)stand_in_setting("STAND_IN_LONGEST", INT_MAX),
+                     "no long copy crosses between host and device");
+    hold(stream);
+}
+
 /* Comes after `hold`. */
 static CUresult enqueue(CUstream stream, copy next) {
     if (stream->queued - stream->done == QUEUE_LENGTH)
@@ -106,13 +113,13 @@ static CUresult enqueue(CUstream stream, copy next) {
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount,
                            CUstream hStream) {
-    hold(hStream);
+    hold_for_host(hStream, ByteCount);
     return enqueue(hStream, (copy){stand_in_bytes(dstDevice, ByteCount), srcHost, ByteCount});
 }
 
 CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount,
                            CUstream hStream) {
-    hold(hStream);
+    hold_for_host(hStream, ByteCount);
     return enqueue(hStream, (copy){dstHost, stand_in_bytes(srcDevice, ByteCount), ByteCount});
 }
 
