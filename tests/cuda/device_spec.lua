@@ -126,7 +126,7 @@ describe("large arrays", function()
         v:choice(2000, {replace = false}))
       check("shapes", a:take(picks), v[v:gt(0.1)], v:roll(7), v:pad(3, {mode = "reflect"}),
         v:repeat_each(2), v:tile(2), la.stack({v, v}), la.zeros(48):add_at(picks, v))
-      check("products", positive:solve(a), a:lstsq(a), a:tril():solve_triangular(a * 0, "lower"),
+      check("products", positive:solve(a), a:lstsq(a), positive:solve_triangular(a, "lower"),
         la.einsum("ij,jk->ik", a, a), v:convolve(v), v:convolve(v["1:5"]), v:dot(v))
       check("sparse", s:to_dense(), s:matmul(a), a:matmul(s), s.T + s, s * a, s:sum(1),
         s["2:-2, :"], s:sparse_indices())]]))

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Packs the build, moves the folder, and checks that its specs load nothing of this machine's but
+# the C and C++ run times.
+set -euo pipefail
+root=$(dirname "$(readlink -f "$0")")/../..
+if [[ ! -f $root/build/lunarray_cuda.so ]]; then
+    echo "pack_test: skipped, since the build has no CUDA back end"
+    exit 0
+fi
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+"$root/scripts/pack" "$work/made"
+mv "$work/made" "$work/moved"
+
+# These specs reach every library that is loaded on first use.
+LUNARRAY_DEVICE=cpu TMPDIR=$work "$work/moved/run" exec env LD_DEBUG=libs \
+    LD_DEBUG_OUTPUT="$work/loaded" lua5.4 build/busted tests/spec/{layout,products,signal}_spec.lua
+loaded=$(sed -n 's/.*calling init: //p' "$work"/loaded.* | sort -u)
+grep -q "^$work/.*libopenblas" <<<"$loaded"
+if grep -vE "^$work/|/(ld-linux[^/]*|lib(c|m|mvec|resolv|stdc\+\+|gcc_s)\.so[^/]*)$" <<<"$loaded"; then
+    echo "pack_test: those libraries came from outside the pack"
+    exit 1
+fi
