@@ -184,7 +184,7 @@ describe("a transform", function()
     local build = support.quote(support.program:match("(.*)/"))
     local script = "print(la.ones(5000):convolve(la.ones(5000)):max()) la.fft(la.ones(4))"
     local output = support.shell(([[
-      folder=$(mktemp -d) && cp %s/lunarray %s/liblunarray.so* "$folder" &&
+      folder=$(mktemp -d) && cp %s/lunarray %s/lib*.so* "$folder" &&
       LD_LIBRARY_PATH=$folder "$folder/lunarray" -e "%s"; rm -r "$folder"
     ]]):format(build, build, script))
     assert.matches("5000.0", output, 1, true)
