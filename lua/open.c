@@ -9,6 +9,8 @@
     X(export)                                                                                      \
     X(index)                                                                                       \
     X(io)                                                                                          \
+    X(load)                                                                                        \
+    X(save)                                                                                        \
     X(layout)                                                                                      \
     X(lifetime)                                                                                    \
     X(linear)                                                                                      \

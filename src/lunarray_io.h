@@ -33,6 +33,13 @@ typedef struct {
     bool bom; /* begins with UTF-8's byte-order mark */
 } lna_dialect;
 
+/* An array as a file declares it. The dtype is LNA_DEFAULT_DTYPE if there is none for it. */
+typedef struct {
+    lna_dtype dtype;
+    int rank;
+    int64_t dims[LNA_MAX_RANK];
+} lna_description;
+
 /* A named part of a file. In a table it is a column: a vector, or `length` strings. */
 typedef struct {
     const char *name;
@@ -42,34 +49,78 @@ typedef struct {
     /* The column of the table's matrix that has its values, or 0. A save takes them from there,
      * and from `array` or `text` only how to spell them. */
     int64_t place;
+    lna_description *description; /* given by lna_list, in place of the array */
 } lna_entry;
 
-/* What a file holds: an array, entries, or for a table both. */
+/* How to save. Zero in any field asks for its default. */
+typedef struct {
+    const char *format; /* an extension without its dot, in place of the path's */
+    bool append;        /* ArrayFire and HDF5: keep what the file has; a repeated name fails */
+    bool compress;      /* .npz and HDF5 */
+    int64_t quality;    /* JPEG: 1 to 100 */
+    int64_t bits;       /* PNG: 8 or 16 */
+} lna_encoding;
+
+/* What a file holds: an array, a sparse array, entries, or for a table an array and entries. */
 typedef struct {
     lna_array *array;
+    struct lna_sparse *sparse;
     int64_t count;
     lna_entry *entries;
+    const char *notes; /* a table's titles and comments, each line ended by a newline */
     lna_dialect dialect;
+    lna_encoding encoding;
 } lna_contents;
 
-/* Zero in any field asks for its default. All but `device` are for tables. */
+/* By default a file may expand to this many bytes, or to this many times its size. */
+#define LNA_LIMIT_BYTES (1 << 30)
+#define LNA_LIMIT_RATIO 100
+
+/* Zero in any field asks for its default. A format refuses those that it has no use for. */
 typedef struct {
+    const char *format; /* an extension without its dot, in place of the path's */
     lna_device device;
-    lna_dialect dialect;
+    lna_dtype dtype; /* converts as lna_copy does, but an image is scaled to the dtype's range */
+    int64_t limit;   /* the bytes that a compressed file may expand to */
+    bool map;        /* .npy: a read-only array over the file's own pages */
+
+    const char *name; /* one array of several, or the arrays in an HDF5 group */
+    int64_t position; /* ArrayFire: one array of several */
+    int slice_count;
+    const lna_index *slice; /* HDF5: the part of the named array to read; no picks */
+
+    lna_dialect dialect;   /* this and the rest are for tables */
     int64_t skip;          /* lines before the table */
     lna_choice skip_blank; /* LNA_NO reads a blank row as missing values */
+    char comment;          /* starts a line to pass over; '\n' means that none does */
     int64_t text_count;
     const char *const *text; /* the names of columns to read as text */
 } lna_load_options;
 
-/* The extension chooses the format: .npy, .csv or .tsv. A failure leaves `contents` empty. */
+/* The extension chooses the format. A failure leaves `contents` empty. */
 lna_status lna_load(lna_context *ctx, const char *path, lna_load_options options,
                     lna_contents *contents);
-/* Frees and empties what lna_load gave. To keep an array, first set its field to NULL. */
+/* Describes the arrays of a file that holds several, in entries, and reads none of them. */
+lna_status lna_list(lna_context *ctx, const char *path, lna_load_options options,
+                    lna_contents *contents);
+/* Frees and empties what those gave. To keep an array, first set its field to NULL. */
 void lna_contents_free(lna_contents *contents);
 
 /* Either completes, or leaves whatever was at `path` whole. */
 lna_status lna_save(lna_context *ctx, const char *path, const lna_contents *contents);
+/* The same for one array in ArrayFire's format, whatever the extension. */
+lna_status lna_save_array(lna_context *ctx, const char *key, const lna_array *a, const char *path,
+                          bool append, int64_t *position);
+
+/* Seconds since 1970 in UTC, as a vector of f64 with NaN for gaps. `format` is strptime's, or NULL
+ * for ISO 8601. */
+lna_array *lna_parse_dates(lna_context *ctx, int64_t count, const char *const *texts,
+                           const char *format);
+
+/* Hears of each load and save, on the calling thread: `done` is 0 at the start, then the share that
+ * is done, and 1 only at the end, also of one that failed. It may call only lna_interrupt. */
+typedef void lna_progress_listener(void *data, const char *path, double done);
+void lna_set_progress(lna_context *ctx, lna_progress_listener *listener, void *data);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

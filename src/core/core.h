@@ -144,6 +144,12 @@ struct lna_context {
     lna_link reductions; /* pending ones, oldest first */
     lna_link orphans;    /* large buffers that only pending results still need */
     lna_graph_totals survey;
+    struct {
+        void (*listener)(void *data, const char *path, double done);
+        void *data;
+        const char *path;
+        int64_t done, total;
+    } progress; /* of the load or save under way */
     lna_program *program;
     lna_watcher watcher;
 };

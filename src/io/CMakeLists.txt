@@ -1,5 +1,16 @@
-# The libraries behind the file formats.
-find_library(CSV_LIBRARY csv REQUIRED)
-find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
-target_link_libraries(lunarray PRIVATE ${CSV_LIBRARY})
-target_include_directories(lunarray SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
+# Formats that need a library are modules, so that only a program that uses one pays to load it.
+function(add_format name package)
+  pkg_check_modules(FORMAT_${name} REQUIRED IMPORTED_TARGET ${package})
+  file(GLOB sources CONFIGURE_DEPENDS modules/${name}*.c)
+  add_library(lunarray_${name} MODULE ${sources})
+  set_target_properties(lunarray_${name} PROPERTIES PREFIX "")
+  target_link_libraries(lunarray_${name} PRIVATE lunarray lunarray_tables PkgConfig::FORMAT_${name}
+                        Threads::Threads)
+endfunction()
+
+if(NOT LUNARRAY_FUZZ)
+  add_format(npz libzip>=1.6)
+  add_format(hdf5 hdf5>=1.10)
+  add_format(png libpng)
+  add_format(jpeg libturbojpeg>=2.1)
+endif()

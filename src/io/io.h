@@ -1,5 +1,6 @@
-/* What the formats share. A format is a pair of functions, and a row of the table in files.c.
- * They run in the C locale, and their errors get the file's name put in front. */
+/* What the formats share. A format is an lna_format, and a row of the table in formats.c. It runs
+ * in the C locale, and its errors get the file's name put in front. One that needs a library is a
+ * module in modules/, which is loaded on first use. */
 #ifndef LNA_IO_H
 #define LNA_IO_H
 
@@ -11,37 +12,90 @@
 #include "core/core.h"
 #include "lunarray_io.h"
 
-/* A regular file, open at its start. */
-typedef struct {
-    FILE *stream;
-    int64_t bytes;
-} lna_input;
-
-/* The options' device is open. After a failure the caller frees `contents`. */
-typedef lna_status lna_loader(lna_context *ctx, lna_input input, const lna_load_options *options,
-                              lna_contents *contents);
-/* The caller checks the stream for errors, and frees the handles made meanwhile. */
-typedef lna_status lna_saver(lna_context *ctx, FILE *stream, const lna_contents *contents);
-
-lna_loader lna_load_npy, lna_load_csv;
-lna_saver lna_save_npy, lna_save_csv;
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the formats assume little-endian");
 
 #define LNA_BAD_FILE(ctx, ...) LNA_FAIL(ctx, LNA_FILE_ERROR, __VA_ARGS__)
 #define LNA_SYSTEM_FAILURE(ctx) LNA_BAD_FILE(ctx, "%s", strerror(errno))
 #define LNA_OUT_OF_MEMORY(ctx) LNA_FAIL(ctx, LNA_NO_MEMORY, "out of memory")
+#define LNA_CUT_SHORT "the file is cut short"
 
 static inline lna_status lna_check_interrupt(lna_context *ctx) {
     return ctx->shared.interrupted ? LNA_FAIL(ctx, LNA_INTERRUPTED, "interrupted") : LNA_OK;
 }
 
-/* Puts this thread in the C locale, and gives the locale to hand back to uselocale. glibc's C
- * locale is a static object, so this neither fails nor allocates. */
-static inline locale_t lna_enter_c_locale(void) {
-    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+/* glibc's C locale is a static object, so this neither fails nor allocates. */
+static inline locale_t lna_c_locale(void) {
+    return newlocale(LC_ALL_MASK, "C", (locale_t)0);
 }
 
-/* Exchanges an array that a loader filled on the CPU for one on `device`. */
-lna_status lna_deliver(lna_context *ctx, lna_array **array, lna_device device);
+/* Puts this thread in the C locale, and gives the locale to hand back to uselocale. */
+static inline locale_t lna_enter_c_locale(void) {
+    return uselocale(lna_c_locale());
+}
+
+static inline int64_t lna_array_bytes(const lna_array *a) {
+    return a->elements * lna_dtypes[a->dtype].size;
+}
+
+/* ---- Formats (formats.c) ---- */
+
+typedef struct {
+    lna_context *ctx;
+    const char *path;
+    int file; /* a regular one, of `bytes` */
+    int64_t bytes;
+    lna_load_options options;
+    char delimiter; /* that the extension suggests */
+    bool is_listing;
+    int64_t expanded;
+    lna_contents *contents; /* filled on the CPU; freed by the caller after a failure */
+} lna_loading;
+
+typedef struct {
+    lna_context *ctx;
+    const lna_contents *contents;
+    const char *path;
+    FILE *stream;           /* the caller checks it for errors */
+    const char *draft_path; /* of the stream */
+} lna_saving;
+
+/* The caller frees the handles that these make and do not give. */
+typedef struct {
+    lna_status (*load)(lna_loading *load);
+    lna_status (*save)(const lna_saving *save);
+    /* Appends in place, with no stream, and gives the number of arrays that the file then has. */
+    lna_status (*append)(const lna_saving *save, int64_t *count);
+} lna_format;
+
+extern const lna_format lna_npy_format, lna_arrayfire_format, lna_table_format, lna_market_format;
+lna_status lna_save_table(const lna_saving *saving);
+lna_status lna_save_market(const lna_saving *save);
+
+enum {
+    LNA_IS_TABLE = 1,
+    LNA_HAS_NAMES = 2,
+    LNA_HAS_POSITIONS = 4,
+    LNA_HAS_SPARSE = 8,
+    LNA_CAN_MAP = 16,
+    LNA_CAN_SLICE = 32,
+    LNA_CAN_APPEND = 64,
+    LNA_CAN_COMPRESS = 128,
+    LNA_HAS_QUALITY = 256,
+    LNA_HAS_BITS = 512
+};
+
+typedef struct {
+    const char *extension;
+    const lna_format *format; /* or else in the module */
+    const char *module;
+    int features;
+    char delimiter;
+} lna_file_type;
+
+/* By `format`, or if that is NULL by the path's extension. These fail for options or contents that
+ * the format has no place for. */
+lna_status lna_type_to_load(lna_loading *load, lna_file_type *type);
+lna_status lna_type_to_save(const lna_saving *save, lna_file_type *type);
 
 /* ---- Replacing a file (draft.c) ---- */
 
@@ -56,4 +110,94 @@ lna_status lna_draft_open(lna_context *ctx, const char *path, lna_draft *draft);
 /* Renames it into place if `status` is LNA_OK and all of it was written; otherwise removes it. */
 lna_status lna_draft_close(lna_context *ctx, lna_draft *draft, lna_status status);
 
+/* Modules use the rest, which is no part of the public interface. */
+#pragma GCC visibility push(default)
+
+/* ---- Bytes, and progress through them (bytes.c) ---- */
+
+/* Starts the count again, in any unit. At first it is the bytes of the file or of the arrays. */
+void lna_expect(lna_context *ctx, int64_t total);
+/* Tells the listener, and fails if the context is interrupted. */
+lna_status lna_advance(lna_context *ctx, int64_t done);
+
+typedef struct lna_reader lna_reader;
+struct lna_reader {
+    lna_context *ctx;
+    lna_status (*read)(lna_reader *self, char *to, int64_t bytes); /* exactly, at `position` */
+    int64_t position, end;
+};
+
+/* Its position may be set at will. */
+typedef struct {
+    lna_reader reader;
+    int file;
+    int64_t start, held; /* of the buffer */
+    char buffer[8192];
+} lna_file_reader;
+
+static inline int64_t lna_left(const lna_reader *reader) {
+    return reader->end - reader->position;
+}
+
+/* Opens a regular file with open()'s flags, and gives its size. */
+lna_status lna_open_file(lna_context *ctx, const char *path, int flags, int *file, int64_t *bytes);
+/* Safe on any thread. Gives NULL, or the cause of a failure. */
+const char *lna_read_at(int file, char *to, int64_t bytes, int64_t position);
+lna_reader *lna_start_reading(lna_file_reader *reader, lna_context *ctx, int file, int64_t bytes);
+lna_status lna_take_bytes(lna_reader *reader, void *to, int64_t bytes);
+lna_status lna_take_array(lna_reader *reader, const lna_description *description, lna_order order,
+                          bool is_swapped, lna_array **array);
+lna_status lna_put_bytes(lna_context *ctx, FILE *stream, const void *data, int64_t bytes);
+
+/* ---- Arrays and entries (contents.c) ---- */
+
+/* Of a checked shape. */
+int64_t lna_bytes_of(const lna_description *description);
+/* Counts bytes that a compressed file expands to, and fails past the limit. */
+lna_status lna_admit(lna_loading *load, int64_t bytes);
+/* Checks the shape, and gives an array on the CPU whose elements are not set. */
+lna_array *lna_blank(lna_context *ctx, const lna_description *description, lna_order order);
+/* Computed, dense and on the CPU. Zero keeps the dtype or the order. */
+const lna_array *lna_on_host(lna_context *ctx, const lna_array *a, lna_dtype dtype,
+                             lna_order order);
+/* Makes each byte of a b8 array 0 or 1, as kernels expect. */
+void lna_mend_booleans(lna_array *a);
+/* Exchanges an array for one of the dtype and on the device that the options ask for. */
+lna_status lna_deliver(const lna_loading *load, lna_array **array);
+bool lna_is_wanted(const lna_loading *load, const char *name);
+/* Copies the name, and when listing the description. The entry lasts until the next is added. */
+lna_entry *lna_add_entry(lna_loading *load, const char *name, const lna_description *description);
+/* Puts a name in front of the message of a failure, and passes the status on. */
+lna_status lna_blame(lna_context *ctx, const char *name, lna_status status);
+
+/* A slice as a box with rising steps, and what then makes the box the slice. */
+typedef struct {
+    lna_description box;
+    int64_t start[LNA_MAX_RANK], step[LNA_MAX_RANK];
+    lna_index finish[LNA_MAX_RANK];
+} lna_slab;
+lna_status lna_plan_slab(const lna_loading *load, const lna_description *whole, lna_slab *slab);
+
+/* ---- .npy, also inside archives (npy.c) ---- */
+
+enum { LNA_NPY_HEADER_BYTES = 1024 };
+/* Of a dense array. Gives its length. */
+int lna_npy_header(const lna_array *a, char header[LNA_NPY_HEADER_BYTES]);
+/* Reads only the header if `array` is NULL, and then also accepts a type that has no dtype. */
+lna_status lna_read_npy(lna_reader *reader, lna_description *description, lna_array **array);
+
+/* ---- Images (image.c). Samples are height x width x channels of u8 or u16, in "c" order. ---- */
+
+/* Checks the size against the limit, and gives room for the samples. */
+lna_array *lna_blank_samples(lna_loading *load, lna_dtype dtype, int64_t height, int64_t width,
+                             int64_t channels);
+/* Makes them the loaded array. */
+lna_status lna_deliver_samples(lna_loading *load, lna_array *samples);
+/* `bits` is 8, 16, or 0 for as many as the image has. */
+const lna_array *lna_samples_of(lna_context *ctx, const lna_array *image, int64_t bits);
+
+/* What a module exports. */
+extern const lna_format lna_module_format;
+
+#pragma GCC visibility pop
 #endif

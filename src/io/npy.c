@@ -2,8 +2,10 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "io/io.h"
+#include "lunarray_host.h"
 
 static const char magic[] = "\x93NUMPY";
 enum { MAGIC_BYTES = sizeof magic - 1, MAX_HEADER = 65535, ALIGNMENT = 64 };
@@ -13,10 +15,9 @@ static const char kind_letters[] = "biufc";
 #define NATIVE_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>')
 
 typedef struct {
-    lna_dtype dtype;
+    lna_description array; /* with LNA_DTYPE_END for a type that has no dtype */
     lna_order order;
     bool is_swapped, has_shape;
-    lna_shape shape;
 } npy_header;
 
 /* ---- The header ---- */
@@ -57,16 +58,18 @@ static const char *unsupported_elements(char letter) {
 
 static lna_status parse_dtype(lna_context *ctx, const char **at, npy_header *header) {
     lna_text string;
-    if (take(at, "["))
+    if (take(at, "[")) {
+        header->array.dtype = LNA_DTYPE_END;
         return LNA_BAD_FILE(ctx, "holds a structured array; save each field on its own");
+    }
     if (!take_string(at, &string) || !*string.text)
         return damaged(ctx);
     const char *type = string.text + (strchr("<>|=", *string.text) != NULL);
     header->is_swapped = strchr("<>", *string.text) && *string.text != NATIVE_ORDER;
-    for (header->dtype = LNA_B8; header->dtype < LNA_DTYPE_END; header->dtype++) {
+    for (header->array.dtype = LNA_B8; header->array.dtype < LNA_DTYPE_END; header->array.dtype++) {
         char name[16];
-        snprintf(name, sizeof name, "%c%d", kind_letters[lna_kind_of(header->dtype)],
-                 lna_dtypes[header->dtype].size);
+        snprintf(name, sizeof name, "%c%d", kind_letters[lna_kind_of(header->array.dtype)],
+                 lna_dtypes[header->array.dtype].size);
         if (!strcmp(type, name))
             return LNA_OK;
     }
@@ -74,7 +77,7 @@ static lna_status parse_dtype(lna_context *ctx, const char **at, npy_header *hea
                         unsupported_elements(*type), string.text);
 }
 
-static lna_status parse_shape(lna_context *ctx, const char **at, lna_shape *shape) {
+static lna_status parse_shape(lna_context *ctx, const char **at, lna_description *shape) {
     if (!take(at, "("))
         return damaged(ctx);
     for (shape->rank = 0; !take(at, ")");) {
@@ -100,7 +103,7 @@ static lna_status parse_field(lna_context *ctx, const char **at, npy_header *hea
         return parse_dtype(ctx, at, header);
     if (!strcmp(key.text, "shape")) {
         header->has_shape = true;
-        return parse_shape(ctx, at, &header->shape);
+        return parse_shape(ctx, at, &header->array);
     }
     if (strcmp(key.text, "fortran_order"))
         return damaged(ctx);
@@ -118,111 +121,140 @@ static lna_status parse_header(lna_context *ctx, const char *at, npy_header *hea
         if (!take(&at, ",") && *at != '}')
             return damaged(ctx);
     }
-    return header->dtype && header->order && header->has_shape ? LNA_OK : damaged(ctx);
+    return header->array.dtype && header->order && header->has_shape ? LNA_OK : damaged(ctx);
 }
 
-static lna_status read_exactly(lna_context *ctx, FILE *stream, void *to, size_t bytes) {
-    if (!bytes || fread(to, 1, bytes, stream) == bytes)
-        return LNA_OK;
-    return ferror(stream) ? LNA_SYSTEM_FAILURE(ctx) : LNA_BAD_FILE(ctx, "the file is cut short");
-}
-
-static lna_status read_header(lna_context *ctx, FILE *stream, npy_header *header) {
+static lna_status read_header(lna_reader *reader, npy_header *header) {
+    lna_context *ctx = reader->ctx;
     uint8_t start[MAGIC_BYTES], version[2], size[4] = {0};
-    if (memcmp(start, magic, fread(start, 1, sizeof start, stream)))
+    int64_t held = lna_least(MAGIC_BYTES, lna_left(reader));
+    LNA_TRY(lna_take_bytes(reader, start, held));
+    if (memcmp(start, magic, held))
         return LNA_BAD_FILE(ctx, "not a .npy file: it does not begin as one");
-    lna_status status = read_exactly(ctx, stream, version, sizeof version);
-    if (status)
-        return status;
+    LNA_TRY(lna_take_bytes(reader, version, sizeof version));
     if (version[0] < 1 || version[0] > 3 || version[1])
         return LNA_BAD_FILE(ctx, ".npy version %d.%d is not one of 1.0, 2.0 and 3.0", version[0],
                             version[1]);
-    if ((status = read_exactly(ctx, stream, size, version[0] == 1 ? 2 : 4)))
-        return status;
+    LNA_TRY(lna_take_bytes(reader, size, version[0] == 1 ? 2 : 4));
     if (size[2] || size[3])
         return LNA_BAD_FILE(ctx, "its header is longer than %d bytes", MAX_HEADER);
-    size_t length = size[0] | size[1] << 8;
+    int64_t length = size[0] | size[1] << 8;
     char *text = calloc(length + 1, 1);
     if (!text)
         return LNA_OUT_OF_MEMORY(ctx);
-    if (!(status = read_exactly(ctx, stream, text, length)))
+    lna_status status = lna_take_bytes(reader, text, length);
+    if (!status)
         status = parse_header(ctx, text, header);
     free(text);
-    return status;
+    if (status)
+        return status;
+    int64_t needed = lna_bytes_of(&header->array);
+    if (lna_left(reader) == needed)
+        return LNA_OK;
+    return LNA_BAD_FILE(ctx, "%s: %s %s needs %" PRId64 " bytes, and it holds %" PRId64,
+                        lna_left(reader) < needed ? LNA_CUT_SHORT : "more follows its array",
+                        LNA_SHAPE_TEXT(header->array), lna_dtypes[header->array.dtype].name, needed,
+                        lna_left(reader));
 }
 
 /* ---- Loading ---- */
 
-static lna_status check_size(lna_context *ctx, const npy_header *header, int64_t held) {
-    int64_t needed = 0;
-    if (__builtin_mul_overflow(lna_product(header->shape.rank, header->shape.dims),
-                               lna_dtypes[header->dtype].size, &needed))
-        return damaged(ctx);
-    if (held == needed)
-        return LNA_OK;
-    return LNA_BAD_FILE(ctx, "%s: %s %s needs %" PRId64 " bytes, and it holds %" PRId64,
-                        held < needed ? "the file is cut short" : "more follows its array",
-                        LNA_SHAPE_TEXT(header->shape), lna_dtypes[header->dtype].name, needed,
-                        held);
-}
-
-static void swap_bytes(char *data, int64_t bytes, int size) {
-    for (char *part = data; part < data + bytes; part += size)
-        for (int low = 0, high = size - 1; low < high; low++, high--) {
-            char byte = part[low];
-            part[low] = part[high];
-            part[high] = byte;
-        }
-}
-
-lna_status lna_load_npy(lna_context *ctx, lna_input input, const lna_load_options *options,
-                        lna_contents *contents) {
+lna_status lna_read_npy(lna_reader *reader, lna_description *description, lna_array **array) {
     npy_header header = {0};
-    lna_status status = read_header(ctx, input.stream, &header);
-    int64_t bytes = input.bytes - ftello(input.stream);
-    if (status || (status = check_size(ctx, &header, bytes)))
-        return status;
-    contents->array = lna_empty(ctx, header.shape.rank, header.shape.dims,
-                                (lna_options){header.dtype, header.order, LNA_CPU});
-    if (!contents->array)
+    lna_status status = read_header(reader, &header);
+    bool lacks_dtype = header.array.dtype == LNA_DTYPE_END;
+    *description = lacks_dtype ? (lna_description){0} : header.array;
+    if (status)
+        return lacks_dtype && !array ? LNA_OK : status;
+    return array ? lna_take_array(reader, description, header.order, header.is_swapped, array)
+                 : LNA_OK;
+}
+
+typedef struct {
+    char *start;
+    size_t bytes;
+} mapping;
+
+static void unmap(void *owner) {
+    mapping *pages = owner;
+    munmap(pages->start, pages->bytes);
+    free(pages);
+}
+
+/* Kernels rely on b8 being 0 or 1. */
+static bool is_boolean(const char *data, int64_t bytes) {
+    char bits = 0;
+    for (int64_t i = 0; i < bytes; i++)
+        bits |= data[i];
+    return !(bits & ~1);
+}
+
+/* A save renames a new file into place, so these pages stay as they are. They are private, so that
+ * a host's write through a pointer never reaches the file. */
+static lna_status map_array(lna_loading *load, const npy_header *header, int64_t offset) {
+    lna_context *ctx = load->ctx;
+    const lna_description *array = &header->array;
+    if (header->is_swapped || offset % lna_dtypes[array->dtype].size)
+        return LNA_BAD_FILE(ctx, "cannot be mapped, as its elements are %s; load it without map",
+                            header->is_swapped ? "in the other byte order" : "not aligned");
+    mapping *pages = malloc(sizeof *pages);
+    if (!pages)
+        return LNA_OUT_OF_MEMORY(ctx);
+    *pages = (mapping){
+        mmap(NULL, load->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, load->file, 0),
+        load->bytes};
+    if (pages->start == MAP_FAILED) {
+        free(pages);
+        return errno == ENOMEM ? LNA_OUT_OF_MEMORY(ctx) : LNA_SYSTEM_FAILURE(ctx);
+    }
+    lna_foreign memory = {pages->start + offset,  array->dtype,      array->rank,
+                          .order = header->order, .read_only = true, .release = unmap,
+                          .owner = pages};
+    memcpy(memory.dims, array->dims, sizeof memory.dims);
+    lna_array *a = lna_wrap(ctx, &memory);
+    if (!(load->contents->array = lna_protect(a, "a mapped file"))) {
+        unmap(pages);
         return lna_failure(ctx);
-    char *data = lna_data(contents->array);
-    if ((status = read_exactly(ctx, input.stream, data, bytes)))
-        return status;
-    if (header.is_swapped)
-        swap_bytes(data, bytes, lna_dtypes[lna_dtypes[header.dtype].part].size);
-    if (header.dtype == LNA_B8) /* kernels rely on 0 and 1 */
-        for (int64_t i = 0; i < bytes; i++)
-            data[i] = (char)(data[i] != 0);
-    return lna_deliver(ctx, &contents->array, options->device);
+    }
+    if (a->dtype == LNA_B8 && !is_boolean(lna_data(a), a->elements))
+        return LNA_BAD_FILE(ctx, "cannot be mapped, as it has booleans other than 0 and 1");
+    return LNA_OK;
+}
+
+static lna_status load_npy(lna_loading *load) {
+    lna_file_reader file;
+    lna_reader *reader = lna_start_reading(&file, load->ctx, load->file, load->bytes);
+    npy_header header = {0};
+    if (!load->options.map)
+        return lna_read_npy(reader, &header.array, &load->contents->array);
+    LNA_TRY(read_header(reader, &header));
+    return map_array(load, &header, reader->position);
 }
 
 /* ---- Saving ---- */
 
-static void write_header(FILE *stream, const lna_array *a, lna_order order) {
+int lna_npy_header(const lna_array *a, char header[LNA_NPY_HEADER_BYTES]) {
     enum { PREFIX_BYTES = MAGIC_BYTES + 4 };
     const lna_dtype_info *type = &lna_dtypes[a->dtype];
     char text[128 + LNA_MAX_RANK * 24];
     int length = sprintf(text, "{'descr': '%c%c%d', 'fortran_order': %s, 'shape': (",
                          type->size == 1 ? '|' : NATIVE_ORDER, kind_letters[type->kind], type->size,
-                         order == LNA_ORDER_F ? "True" : "False");
+                         lna_is_dense(&a->layout, LNA_ORDER_C) ? "False" : "True");
     for (int axis = 0; axis < lna_rank(a); axis++)
         length += sprintf(text + length, "%s%" PRId64, axis ? ", " : "", lna_dims(a)[axis]);
     length += sprintf(text + length, "%s), }", lna_rank(a) == 1 ? "," : "");
     int padded = (PREFIX_BYTES + length + ALIGNMENT) / ALIGNMENT * ALIGNMENT - PREFIX_BYTES;
-    fprintf(stream, "%s%c%c%c%c%-*s\n", magic, 1, 0, padded & 0xFF, padded >> 8, padded - 1, text);
+    return sprintf(header, "%s%c%c%c%c%-*s\n", magic, 1, 0, padded & 0xFF, padded >> 8, padded - 1,
+                   text);
 }
 
-lna_status lna_save_npy(lna_context *ctx, FILE *stream, const lna_contents *contents) {
-    if (contents->count)
-        return LNA_FAIL(ctx, LNA_INVALID, "a .npy file holds one array, and no names or columns");
-    lna_order order = lna_order_of(contents->array);
-    const lna_array *a =
-        lna_as_dense(ctx, contents->array, (lna_options){.order = order, .device = LNA_CPU});
+static lna_status save_npy(const lna_saving *save) {
+    const lna_array *a = lna_on_host(save->ctx, save->contents->array, 0, LNA_DEFAULT_ORDER);
     if (!a)
-        return lna_failure(ctx);
-    write_header(stream, a, order);
-    if (lna_elements(a))
-        fwrite(lna_data(a), lna_dtypes[a->dtype].size, lna_elements(a), stream);
-    return LNA_OK;
+        return lna_failure(save->ctx);
+    char header[LNA_NPY_HEADER_BYTES];
+    fwrite(header, 1, lna_npy_header(a, header), save->stream);
+    return lna_put_bytes(save->ctx, save->stream, lna_data(a), lna_array_bytes(a));
 }
+
+const lna_format lna_npy_format = {.load = load_npy, .save = save_npy};

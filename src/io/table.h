@@ -1,38 +1,10 @@
-/* What reading and writing CSV share: cells, what a column's cells make it, and rows. */
+/* What reading and writing tables share. A load finds the table, surveys it, and then fills it. */
 #ifndef LNA_TABLE_H
 #define LNA_TABLE_H
 
-#include "io/io.h"
+#include "io/rows.h"
 
-#define LNA_BOM "\xEF\xBB\xBF"
-
-/* ---- Cells (table_cell.c) ---- */
-
-typedef enum {
-    LNA_CELL_EMPTY,
-    LNA_CELL_MISSING, /* NA and its like */
-    LNA_CELL_INTEGER,
-    LNA_CELL_REAL,
-    LNA_CELL_FORMATTED, /* a number as displayed: 1,234,567 or $5 or 12% or (3) */
-    LNA_CELL_WORD,
-    LNA_CELL_KINDS
-} lna_cell_kind;
-
-typedef struct {
-    lna_cell_kind kind;
-    char mark;        /* a real's decimal mark, if it has one */
-    bool may_group;   /* the mark could as well separate thousands: 1,234 */
-    bool is_negative; /* this and the rest describe integers */
-    bool is_padded;   /* with zeros: 007 */
-    bool is_huge;     /* beyond 64 bits */
-    bool rounds;      /* in f64 */
-    uint64_t magnitude;
-} lna_cell;
-
-lna_cell lna_classify_cell(const char *text);
-/* Of a cell that is missing, an integer or a real. Changes a decimal comma in `text` to a point.
- * Gives false for a number beyond f64's range. */
-bool lna_cell_value(lna_cell cell, char *text, double *value);
+/* ---- Columns (cell.c) ---- */
 
 /* A spreadsheet takes a cell that starts with an apostrophe as text. We put one before formulas,
  * and with `numbers_too` before text that reads as a number or as missing; loading removes it. */
@@ -40,11 +12,15 @@ bool lna_needs_apostrophe(const char *text, bool numbers_too);
 const char *lna_without_apostrophe(const char *text);
 
 typedef struct {
-    int64_t counts[LNA_CELL_KINDS];
-    bool any_padded, any_rounds, any_year, beyond_s64, beyond_u64;
+    int64_t counts[LNA_CELL_KINDS], text_bytes;
+    uint64_t traits; /* that any cell has */
 } lna_tally;
-void lna_tally_cell(lna_tally *tally, lna_cell cell);
-bool lna_is_year(lna_cell cell);
+
+static inline void lna_tally_cell(lna_tally *tally, const lna_cell *cell) {
+    tally->counts[cell->kind]++;
+    tally->text_bytes += cell->length;
+    tally->traits |= cell->traits;
+}
 
 /* A column's vector has `dtype`; with LNA_DEFAULT_DTYPE it is text. */
 typedef struct {
@@ -53,50 +29,55 @@ typedef struct {
 } lna_column_type;
 lna_column_type lna_column_type_of(const lna_tally *tally);
 
-/* ---- Rows (table_scan.c) ---- */
+/* ---- Finding the table (table_find.c) ---- */
 
 typedef struct {
-    int64_t line; /* where it starts */
-    int64_t count;
-    char **cells;
-    bool is_blank;
-    bool is_unfinished; /* the file ended before its line did */
-} lna_row;
+    lna_text_file file;
+    int64_t start, line; /* of its first row */
+} lna_table_place;
 
-/* Where a table lies in its file. */
+/* Passes titles and comments, which become the contents' notes, and fills in their dialect's
+ * delimiter and byte-order mark. */
+lna_status lna_find_table(const lna_loading *load, lna_table_place *place);
+
+/* ---- The first pass (table_survey.c) ---- */
+
+/* A run of rows that one thread can fill. */
 typedef struct {
-    lna_context *ctx;
-    FILE *stream;
-    int64_t start, line;
-    char delimiter;
-} lna_table_source;
-
-typedef lna_status lna_row_visitor(void *state, const lna_row *row);
-
-/* Finds the table, and fills in the dialect's delimiter and byte-order mark. */
-lna_status lna_find_table(lna_table_source *source, int64_t skip, lna_dialect *dialect);
-/* Visits every row, until one visit fails. */
-lna_status lna_scan_table(const lna_table_source *source, lna_row_visitor *visit, void *state);
-
-/* ---- The first pass of a load (table_survey.c) ---- */
+    int64_t start, stop, line;
+    int64_t row, rows;
+    int64_t *text_before; /* the bytes of each column's earlier cells */
+} lna_piece;
 
 typedef struct {
-    char *first; /* its cell in the first row */
-    lna_tally tally;
-    int64_t text_bytes;
-    bool marks[2][2]; /* whether it has a [point, comma] that is [sure, may group] */
-} lna_column_survey;
-
-typedef struct {
-    int64_t width, rows; /* the tallies and `rows` leave out a header */
-    lna_column_survey *columns;
+    int64_t width, rows; /* the tallies, `rows` and the pieces leave out a header */
+    char **first;        /* the cells of the first row */
+    lna_tally *tallies;
     int64_t first_line;
     bool has_header;
+    int64_t piece_count;
+    lna_piece *pieces;
 } lna_survey;
 
 /* Checks that the rows make a rectangle, and tallies each column. Free it even after a failure. */
-lna_status lna_survey_table(const lna_table_source *source, const lna_load_options *options,
-                            lna_survey *survey);
+lna_status lna_survey_table(const lna_table_place *place, lna_survey *survey);
 void lna_survey_free(lna_survey *survey);
+/* Sets has_header, from tallies that leave out the first row. (table_header.c) */
+lna_status lna_detect_header(lna_context *ctx, lna_survey *survey);
+
+/* How many pieces are scanned at once. */
+static inline int64_t lna_wave_size(const lna_context *ctx) {
+    return 4 * (int64_t)ctx->shared.config.threads;
+}
+
+static inline bool lna_is_data(const lna_load_options *options, const lna_row *row) {
+    return !row->is_comment && (!row->is_blank || options->skip_blank == LNA_NO);
+}
+
+/* A short row's last cells are empty. */
+static inline const lna_cell *lna_cell_at(const lna_row *row, int64_t index) {
+    static const lna_cell nothing = {.text = ""};
+    return index < row->count ? &row->cells[index] : &nothing;
+}
 
 #endif

@@ -1,8 +1,9 @@
-/* Loads CSV: from the survey it names the columns and takes their memory, then fills them. */
+/* Loads a table: from the survey it names the columns and takes their memory, then fills them. */
 #include <inttypes.h>
 #include <search.h>
 #include <stdlib.h>
 
+#include "core/process.h"
 #include "io/table.h"
 
 typedef struct {
@@ -10,16 +11,16 @@ typedef struct {
     lna_column_type type;
     double *reals;
     uint64_t *integers;
-    char *text, *text_end; /* the room left for its strings */
+    char *text; /* the room for its strings */
 } column_plan;
 
 typedef struct {
     lna_context *ctx;
     const lna_load_options *options;
+    lna_table_place place;
     lna_survey survey;
     lna_contents *contents;
     column_plan *plans; /* one an entry */
-    int64_t row;
 } loader;
 
 /* ---- Planning ---- */
@@ -27,7 +28,7 @@ typedef struct {
 /* An empty name becomes "column3", and a repeated one gets "_3" added. */
 static lna_status name_entry(loader *load, struct hsearch_data *names, int64_t i) {
     int64_t number = load->plans[i].index + 1;
-    const char *heading = load->survey.columns[number - 1].first;
+    const char *heading = load->survey.first[number - 1];
     char *name = NULL;
     int length = load->survey.has_header && *heading
                      ? asprintf(&name, "%s", lna_without_apostrophe(heading))
@@ -65,7 +66,7 @@ static lna_status name_entries(loader *load) {
 }
 
 static bool is_used(const lna_survey *survey, int64_t index) {
-    return *survey->columns[index].first || survey->columns[index].text_bytes;
+    return *survey->first[index] || survey->tallies[index].text_bytes;
 }
 
 /* Columns with neither a name nor a value are left out: with no header only at the margins, since
@@ -83,27 +84,25 @@ static lna_status plan_columns(loader *load) {
     for (int64_t i = 0; i < end; i++)
         if (is_used(survey, i) || (!survey->has_header && contents->count))
             load->plans[contents->count++] =
-                (column_plan){.index = i, .type = lna_column_type_of(&survey->columns[i].tally)};
+                (column_plan){.index = i, .type = lna_column_type_of(&survey->tallies[i])};
+    if (!contents->count)
+        return LNA_BAD_FILE(load->ctx, "the file has no names or values");
     return name_entries(load);
 }
 
-/* Gives 0 if the numbers leave it open: where commas do not separate cells, 1,234 alone may be a
- * thousand, and so may 1.234 beside semicolons. */
+/* Gives 0 if the numbers leave it open: 1,234 alone may be a thousand, and so may 1.234 beside
+ * semicolons. */
 static char detect_decimal(const loader *load) {
-    bool point = false, comma = false, open_point = false, open_comma = false;
-    for (int64_t i = 0; i < load->contents->count; i++) {
-        const lna_column_survey *column = &load->survey.columns[load->plans[i].index];
-        if (!load->plans[i].type.in_matrix)
-            continue;
-        point |= column->marks[0][0], open_point |= column->marks[0][1];
-        comma |= column->marks[1][0], open_comma |= column->marks[1][1];
-    }
+    uint64_t traits = 0;
+    for (int64_t i = 0; i < load->contents->count; i++)
+        if (load->plans[i].type.in_matrix)
+            traits |= load->survey.tallies[load->plans[i].index].traits;
     char delimiter = load->contents->dialect.delimiter;
-    if (point || delimiter == ',')
+    if (traits & (delimiter == ',' ? LNA_POINT : LNA_SURE_POINT))
         return '.';
-    if (comma)
+    if (traits & LNA_SURE_COMMA)
         return ',';
-    return open_comma || (open_point && delimiter == ';') ? '\0' : '.';
+    return traits & LNA_OPEN_COMMA || (traits & LNA_OPEN_POINT && delimiter == ';') ? '\0' : '.';
 }
 
 static lna_status allocate_column(loader *load, column_plan *plan, lna_entry *entry) {
@@ -111,12 +110,11 @@ static lna_status allocate_column(loader *load, column_plan *plan, lna_entry *en
     if (plan->type.in_matrix)
         plan->reals = (double *)lna_data(load->contents->array) + (entry->place - 1) * rows;
     if (plan->type.dtype == LNA_DEFAULT_DTYPE) {
-        int64_t bytes = load->survey.columns[plan->index].text_bytes + rows;
+        int64_t bytes = load->survey.tallies[plan->index].text_bytes + rows;
         if (!(entry->text = malloc(rows * sizeof *entry->text + bytes + 1)))
             return LNA_OUT_OF_MEMORY(load->ctx);
         entry->length = rows;
         plan->text = (char *)(entry->text + rows);
-        plan->text_end = plan->text + bytes;
     } else if (plan->type.dtype != LNA_F64) {
         lna_options options = {plan->type.dtype, LNA_ORDER_F, LNA_CPU};
         if (!(entry->array = lna_empty(load->ctx, 1, &rows, options)))
@@ -141,24 +139,48 @@ static lna_status allocate(loader *load) {
 
 /* ---- Filling ---- */
 
-static lna_status changed(const loader *load) {
-    return LNA_BAD_FILE(load->ctx, "the file changed while it was being read");
+typedef struct {
+    _Alignas(128) const loader *load;
+    const lna_piece *piece;
+    lna_scanner scan;
+    int64_t row;
+    int64_t *text_used; /* by each of the file's columns, without their NULs */
+    unsigned refused;   /* the traits that keep a number out of the matrix */
+} filler;
+
+static lna_status changed(lna_scanner *scan) {
+    return LNA_SCAN_FAIL(scan, "the file changed while it was being read");
 }
 
 static bool looks_like_header(const lna_row *row) {
     int64_t words = 0;
     for (int64_t i = 0; i < row->count; i++) {
-        lna_cell_kind kind = lna_classify_cell(row->cells[i]).kind;
-        if (kind != LNA_CELL_WORD && kind != LNA_CELL_EMPTY)
+        if (row->cells[i].kind != LNA_CELL_WORD && row->cells[i].kind != LNA_CELL_EMPTY)
             return false;
-        words += kind == LNA_CELL_WORD;
+        words += row->cells[i].kind == LNA_CELL_WORD;
     }
     return words > 1;
 }
 
-static lna_status bad_cell(const loader *load, const lna_row *row, int64_t i, const char *cause) {
-    const char *name = load->contents->entries[i].name;
-    int64_t index = load->plans[i].index;
+/* Why a cell cannot go into the matrix. */
+static const char *objection(const filler *fill, const lna_cell *cell) {
+    char decimal = fill->load->contents->dialect.decimal;
+    if (cell->kind >= LNA_CELL_FORMATTED)
+        return cell->kind == LNA_CELL_WORD ? "is not a number" : "is not a plain number";
+    if (cell->traits & LNA_ROUNDS)
+        return "would be rounded in a column of f64";
+    if (!(cell->traits & fill->refused))
+        return "is beyond the range of f64";
+    if (!decimal)
+        return "may have decimals or thousands; name the decimal mark with the option decimal";
+    return decimal == '.' ? "has a comma, but the decimal mark is a point (option decimal)"
+                          : "has a point, but the decimal mark is a comma (option decimal)";
+}
+
+static lna_status bad_cell(filler *fill, int64_t i) {
+    const lna_row *row = &fill->scan.row;
+    const char *name = fill->load->contents->entries[i].name;
+    int64_t index = fill->load->plans[i].index;
     char fix[120];
     if (looks_like_header(row))
         snprintf(fix, sizeof fix,
@@ -167,78 +189,118 @@ static lna_status bad_cell(const loader *load, const lna_row *row, int64_t i, co
                  row->line - 1, row->line);
     else
         snprintf(fix, sizeof fix, "to read the column as text, pass {text = {\"%.60s\"}}", name);
-    return LNA_BAD_FILE(load->ctx, "line %" PRId64 ", column %" PRId64 " (%.40s): \"%.40s\" %s; %s",
-                        row->line, index + 1, name, row->cells[index], cause, fix);
+    return LNA_SCAN_FAIL(
+        &fill->scan, "line %" PRId64 ", column %" PRId64 " (%.40s): \"%.40s\" %s; %s", row->line,
+        index + 1, name, row->cells[index].text, objection(fill, &row->cells[index]), fix);
 }
 
-/* Why a cell cannot go into the matrix, or NULL. */
-static const char *objection(lna_cell cell, char decimal) {
-    if (cell.kind == LNA_CELL_WORD)
-        return "is not a number";
-    if (cell.kind == LNA_CELL_FORMATTED)
-        return "is not a plain number";
-    if (cell.rounds)
-        return "would be rounded in a column of f64";
-    if (!cell.mark || cell.mark == decimal)
-        return NULL;
-    if (!decimal)
-        return "may have decimals or thousands; name the decimal mark with the option decimal";
-    return decimal == '.' ? "has a comma, but the decimal mark is a point (option decimal)"
-                          : "has a point, but the decimal mark is a comma (option decimal)";
+static lna_status fill_text(filler *fill, int64_t i, const lna_cell *cell) {
+    const lna_survey *survey = &fill->load->survey;
+    const column_plan *plan = &fill->load->plans[i];
+    char *text = plan->text + fill->text_used[plan->index] + fill->row;
+    bool is_last = fill->piece == survey->pieces + survey->piece_count - 1;
+    if ((fill->text_used[plan->index] += cell->length) >
+        (is_last ? survey->tallies[plan->index].text_bytes
+                 : fill->piece[1].text_before[plan->index]))
+        return changed(&fill->scan);
+    memcpy(text, cell->text, cell->length + 1);
+    fill->load->contents->entries[i].text[fill->row] = lna_without_apostrophe(text);
+    return LNA_OK;
 }
 
-static lna_status fill_cell(loader *load, const lna_row *row, int64_t i) {
-    column_plan *plan = &load->plans[i];
-    char nothing[] = "";
-    char *text = plan->index < row->count ? row->cells[plan->index] : nothing;
-    if (plan->text) {
-        const char *bare = lna_without_apostrophe(text);
-        load->contents->entries[i].text[load->row] = plan->text;
-        if (!(plan->text = memccpy(plan->text, bare, '\0', plan->text_end - plan->text)))
-            return changed(load);
+static lna_status fill_row(void *state, lna_scanner *scan) {
+    filler *fill = state;
+    const loader *load = fill->load;
+    if (!lna_is_data(load->options, &scan->row))
+        return LNA_OK;
+    if (fill->row == fill->piece->row + fill->piece->rows)
+        return changed(scan);
+    for (int64_t i = 0; i < load->contents->count; i++) {
+        const column_plan *plan = &load->plans[i];
+        const lna_cell *cell = lna_cell_at(&scan->row, plan->index);
+        if (plan->text)
+            LNA_TRY(fill_text(fill, i, cell));
+        if (plan->integers && cell->kind != LNA_CELL_INTEGER)
+            return changed(scan);
+        if (plan->integers)
+            plan->integers[fill->row] = lna_cell_bits(cell);
+        if (plan->reals && (cell->kind >= LNA_CELL_FORMATTED || cell->traits & fill->refused ||
+                            !lna_cell_value(cell, &plan->reals[fill->row])))
+            return bad_cell(fill, i);
     }
-    if (!plan->integers && !plan->reals)
-        return LNA_OK;
-    lna_cell cell = lna_classify_cell(text);
-    if (plan->integers) {
-        if (cell.kind != LNA_CELL_INTEGER)
-            return changed(load);
-        plan->integers[load->row] = cell.is_negative ? 0 - cell.magnitude : cell.magnitude;
-    }
-    if (!plan->reals)
-        return LNA_OK;
-    const char *cause = objection(cell, load->contents->dialect.decimal);
-    if (!cause && !lna_cell_value(cell, text, &plan->reals[load->row]))
-        cause = "is beyond the range of f64";
-    return cause ? bad_cell(load, row, i, cause) : LNA_OK;
+    fill->row++;
+    return LNA_OK;
 }
 
-static lna_status fill_row(void *state, const lna_row *row) {
-    loader *load = state;
-    if (row->line < load->survey.first_line + load->survey.has_header ||
-        (row->is_blank && load->options->skip_blank != LNA_NO))
-        return LNA_OK;
-    lna_status status = load->row < load->survey.rows ? LNA_OK : changed(load);
-    for (int64_t i = 0; !status && i < load->contents->count; i++)
-        status = fill_cell(load, row, i);
-    load->row++;
+static void fill_piece(void *wave, int thread, int64_t index) {
+    (void)thread;
+    filler *fill = (filler *)wave + index;
+    const lna_piece *piece = fill->piece;
+    lna_scanner *scan = &fill->scan;
+    char decimal = fill->load->contents->dialect.decimal;
+    fill->refused =
+        LNA_ROUNDS | (decimal == '.' ? 0 : LNA_POINT) | (decimal == ',' ? 0 : LNA_COMMA);
+    size_t bytes = fill->load->survey.width * sizeof *fill->text_used;
+    if (!fill->text_used && !(fill->text_used = malloc(bytes))) {
+        LNA_SCAN_OUT_OF_MEMORY(scan);
+        return;
+    }
+    memcpy(fill->text_used, piece->text_before, bytes);
+    fill->row = piece->row;
+    scan->next = piece->start, scan->line = piece->line;
+    scan->stop = piece->rows ? piece->stop : 0;
+    if (!lna_scan_rows(&fill->load->place.file, scan, fill_row, fill) &&
+        fill->row != piece->row + piece->rows)
+        changed(scan);
+}
+
+static lna_status fill_wave(const loader *load, filler *wave, const lna_piece *pieces,
+                            int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        wave[i].load = load, wave[i].piece = &pieces[i];
+    bool is_small = pieces[count - 1].stop - pieces->start < 1 << 16;
+    lna_parallel(is_small ? 1 : load->ctx->shared.config.threads, count, fill_piece, wave);
+    for (int64_t i = 0; i < count; i++)
+        LNA_TRY(lna_scan_status(load->ctx, &wave[i].scan));
+    return lna_advance(load->ctx, pieces[count - 1].stop - pieces->start);
+}
+
+static lna_status fill_table(const loader *load) {
+    const lna_survey *survey = &load->survey;
+    int64_t size = lna_least(lna_wave_size(load->ctx), survey->piece_count);
+    filler *wave = aligned_alloc(_Alignof(filler), size * sizeof *wave);
+    if (!wave)
+        return LNA_OUT_OF_MEMORY(load->ctx);
+    memset(wave, 0, size * sizeof *wave);
+    lna_status status = LNA_OK;
+    for (int64_t done = 0; !status && done < survey->piece_count; done += size)
+        status = fill_wave(load, wave, survey->pieces + done,
+                           lna_least(size, survey->piece_count - done));
+    for (int64_t i = 0; i < size; i++) {
+        lna_scan_free(&wave[i].scan);
+        free(wave[i].text_used);
+    }
+    free(wave);
     return status;
 }
 
-/* A column of f64 is a view of the matrix. One of integers is a copy, and is read-only if a save
+/* A column of floats is a view of the matrix. One of integers is a copy, and is read-only if a save
  * would take its values from the matrix. */
 static lna_status deliver(const loader *load) {
     lna_context *ctx = load->ctx;
     lna_contents *contents = load->contents;
-    lna_status status = lna_deliver(ctx, &contents->array, load->options->device);
+    lna_loading same_dtype = *load->place.file.load;
+    same_dtype.options.dtype = LNA_DEFAULT_DTYPE;
+    lna_status status = lna_deliver(load->place.file.load, &contents->array);
     for (int64_t i = 0; !status && i < contents->count; i++) {
         lna_entry *entry = &contents->entries[i];
         if (entry->array) {
-            status = lna_deliver(ctx, &entry->array, load->options->device);
+            status = lna_deliver(&same_dtype, &entry->array);
             if (entry->place)
                 lna_protect(entry->array, "a copy of one of the matrix's columns");
         } else if (!entry->text) {
-            lna_index column[2] = {{LNA_INDEX_ALL}, {.kind = LNA_INDEX_AT, .first = entry->place}};
+            lna_index column[2] = {{.kind = LNA_INDEX_ALL},
+                                   {.kind = LNA_INDEX_AT, .first = entry->place}};
             entry->array = lna_slice(ctx, contents->array, 2, column);
             status = entry->array ? LNA_OK : lna_failure(ctx);
         }
@@ -246,26 +308,32 @@ static lna_status deliver(const loader *load) {
     return status;
 }
 
-static lna_status load_table(loader *load, lna_table_source *source) {
+static lna_status read_table(const lna_loading *loading, loader *load) {
     lna_dialect *dialect = &load->contents->dialect;
     *dialect = load->options->dialect;
-    lna_status status = lna_find_table(source, load->options->skip, dialect);
-    if (status || (status = lna_survey_table(source, load->options, &load->survey)) ||
-        (status = plan_columns(load)) || (status = allocate(load)))
-        return status;
+    lna_expect(load->ctx, 2 * loading->bytes);
+    LNA_TRY(lna_find_table(loading, &load->place));
+    LNA_TRY(lna_survey_table(&load->place, &load->survey));
+    LNA_TRY(plan_columns(load));
+    LNA_TRY(allocate(load));
     dialect->header = load->survey.has_header ? LNA_YES : LNA_NO;
     if (!dialect->decimal)
         dialect->decimal = detect_decimal(load);
-    if ((status = lna_scan_table(source, fill_row, load)))
-        return status;
-    return load->row == load->survey.rows ? deliver(load) : changed(load);
+    LNA_TRY(fill_table(load));
+    return deliver(load);
 }
 
-lna_status lna_load_csv(lna_context *ctx, lna_input input, const lna_load_options *options,
-                        lna_contents *contents) {
-    loader load = {.ctx = ctx, .options = options, .contents = contents};
-    lna_status status = load_table(&load, &(lna_table_source){.ctx = ctx, .stream = input.stream});
+static lna_status load_table(lna_loading *loading) {
+    lna_dtype dtype = loading->options.dtype;
+    if (dtype && dtype != LNA_F32 && dtype != LNA_F64)
+        return LNA_FAIL(loading->ctx, LNA_INVALID,
+                        "a table's matrix is f32 or f64; its columns of integers are in columns");
+    loader load = {
+        .ctx = loading->ctx, .options = &loading->options, .contents = loading->contents};
+    lna_status status = read_table(loading, &load);
     lna_survey_free(&load.survey);
     free(load.plans);
     return status;
 }
+
+const lna_format lna_table_format = {.load = load_table, .save = lna_save_table};

@@ -1,7 +1,6 @@
-/* Saves CSV that loads again with the same values, and in which a spreadsheet finds no formula. */
-#include <csv.h>
+/* Saves a table that loads again with the same values, and in which a spreadsheet finds no formula.
+ */
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "io/table.h"
@@ -13,6 +12,7 @@ typedef struct {
     const void *values;
     const char *const *text; /* its cells; with `values`, spellings of them */
     bool as_integers;        /* reals that need no ".0" */
+    bool is_single;          /* reals that need only the digits of f32 */
     bool guards_numbers;     /* text that would otherwise load as numbers */
 } column;
 
@@ -54,10 +54,12 @@ static void take_values(column *to, const lna_array *wide, int64_t index, bool w
 
 static void take_text(column *to, const lna_entry *entry) {
     lna_tally tally = {0};
-    for (int64_t i = 0; i < entry->length; i++)
-        lna_tally_cell(&tally, lna_classify_cell(entry->text[i]));
+    for (int64_t i = 0; i < entry->length; i++) {
+        lna_cell cell = lna_classify_cell(entry->text[i]);
+        lna_tally_cell(&tally, &cell);
+    }
     lna_column_type type = lna_column_type_of(&tally);
-    to->guards_numbers = type.dtype != LNA_DEFAULT_DTYPE;
+    to->guards_numbers = type.dtype != LNA_DEFAULT_DTYPE || type.in_matrix;
     to->text = entry->text;
     to->length = entry->length;
 }
@@ -121,6 +123,8 @@ static lna_status gather(saver *save, const lna_contents *contents) {
         column *to = &save->columns[i], *first = save->columns;
         lna_entry entry = contents->count ? contents->entries[i] : (lna_entry){.place = i + 1};
         status = take_entry(ctx, to, &entry, matrix);
+        const lna_array *source = entry.place && matrix ? contents->array : entry.array;
+        to->is_single = source && lna_working(source->dtype) == LNA_F32;
         if (!status && to->length != first->length)
             status = LNA_FAIL(ctx, LNA_INVALID,
                               "column \"%.60s\" has %" PRId64 " rows, but \"%.60s\" has %" PRId64,
@@ -132,43 +136,46 @@ static lna_status gather(saver *save, const lna_contents *contents) {
 /* ---- Writing ---- */
 
 /* Quotes around any delimiter keep a reader that guesses another one from splitting the cell. */
-static lna_status write_text(const saver *save, const char *text, bool guards_numbers) {
-    char *guarded = NULL;
-    if (lna_needs_apostrophe(text, guards_numbers)) {
-        if (asprintf(&guarded, "'%s", text) < 0)
-            return LNA_OUT_OF_MEMORY(save->ctx);
-        text = guarded;
-    }
+static bool needs_quotes(const saver *save, const char *text) {
     size_t length = strlen(text);
-    if (strpbrk(text, ",;\t|\"\r\n") || strchr(text, save->dialect.delimiter) ||
-        (length && (*text == ' ' || text[length - 1] == ' ')))
-        csv_fwrite(save->stream, text, length);
-    else
-        fputs(text, save->stream);
-    free(guarded);
-    return LNA_OK;
+    return strpbrk(text, ",;\t|\"\r\n") || strchr(text, save->dialect.delimiter) ||
+           (length && (*text == ' ' || text[length - 1] == ' ')) || *text == '#' ||
+           (save->count == 1 && strchr(text, ' ')) || !strncmp(text, LNA_BOM, strlen(LNA_BOM)) ||
+           !strcmp(text, "sep=");
 }
 
-/* In the fewest digits, from 15, that read back as the same number. */
-static void write_real(const saver *save, double value, bool as_integer) {
-    char text[40];
-    for (int digits = 15; digits <= 17; digits++) {
-        int length = snprintf(text, sizeof text, as_integer ? "%.*f" : "%.*g",
-                              as_integer ? 0 : digits, value);
-        if (!as_integer && !strpbrk(text, ".en"))
-            snprintf(text + length, sizeof text - length, ".0");
-        if (strtod(text, NULL) == value)
-            break;
+static void write_text(const saver *save, const char *text, bool guards_numbers) {
+    bool is_quoted = needs_quotes(save, text);
+    if (is_quoted)
+        putc_unlocked('"', save->stream);
+    if (lna_needs_apostrophe(text, guards_numbers))
+        putc_unlocked('\'', save->stream);
+    for (; *text; text++) {
+        if (*text == '"')
+            putc_unlocked('"', save->stream);
+        putc_unlocked(*text, save->stream);
     }
+    if (is_quoted)
+        putc_unlocked('"', save->stream);
+}
+
+static void write_real(const saver *save, const column *from, double value) {
+    char text[LNA_NUMBER_BYTES], *end = NULL;
+    if (from->as_integers && (value != 0 || !signbit(value)))
+        end = lna_write_integer(text, (int64_t)value, true);
+    else
+        end = lna_write_real(text, value, from->is_single);
     /* Three decimals alone could be taken for thousands. */
-    bool pads = (save->dialect.decimal == ',' || save->dialect.delimiter == ';') &&
-                lna_classify_cell(text).may_group;
-    char *point = strchr(text, '.');
-    if (point)
-        *point = save->dialect.decimal;
-    bool could_split = save->dialect.delimiter == ',' || save->count == 1;
-    const char *quote = point && *point == ',' && could_split ? "\"" : "";
-    fprintf(save->stream, "%s%s%s%s", quote, text, pads ? "0" : "", quote);
+    if ((save->dialect.decimal == ',' || save->dialect.delimiter == ';') &&
+        lna_classify_cell(text).traits & LNA_OPEN_POINT)
+        stpcpy(end, "0");
+    char *comma = save->dialect.decimal == ',' ? strchr(text, '.') : NULL;
+    if (comma)
+        *comma = ',';
+    if (comma && (save->dialect.delimiter == ',' || save->count == 1))
+        fprintf(save->stream, "\"%s\"", text);
+    else
+        fputs_unlocked(text, save->stream);
 }
 
 /* Whether `text` is an integer such as 007, or a gap such as NA, with that value. */
@@ -189,66 +196,94 @@ static bool is_empty(const column *from, int64_t row) {
            !(from->text && spells(from->text[row], NAN));
 }
 
-static lna_status write_cell(const saver *save, const column *from, int64_t row) {
-    if (is_text(from))
-        return write_text(save, from->text[row], from->guards_numbers);
-    if (from->dtype == LNA_S64)
-        fprintf(save->stream, "%" PRId64, ((const int64_t *)from->values)[row]);
-    else if (from->dtype == LNA_U64)
-        fprintf(save->stream, "%" PRIu64, ((const uint64_t *)from->values)[row]);
-    else if (from->text && spells(from->text[row], ((const double *)from->values)[row]))
-        fputs(from->text[row], save->stream);
-    else
-        write_real(save, ((const double *)from->values)[row], from->as_integers);
-    return LNA_OK;
+static void write_cell(const saver *save, const column *from, int64_t row) {
+    char text[LNA_NUMBER_BYTES];
+    if (is_text(from)) {
+        write_text(save, from->text[row], from->guards_numbers);
+    } else if (from->dtype != LNA_F64) {
+        lna_write_integer(text, ((const uint64_t *)from->values)[row], from->dtype == LNA_S64);
+        fputs_unlocked(text, save->stream);
+    } else if (from->text && spells(from->text[row], ((const double *)from->values)[row])) {
+        fputs_unlocked(from->text[row], save->stream);
+    } else {
+        write_real(save, from, ((const double *)from->values)[row]);
+    }
 }
 
-/* A missing number is an empty cell, but for where a load would then drop the row as blank or the
- * column as a margin. */
-static lna_status write_row(const saver *save, int64_t row) {
-    bool is_blank = true;
+static void end_cell(const saver *save, int64_t index) {
+    putc_unlocked(index + 1 < save->count ? save->dialect.delimiter : '\n', save->stream);
+}
+
+/* A missing number is an empty cell, but for where a load would then drop the cell, the row as
+ * blank or the column as a margin. */
+static void write_row(const saver *save, int64_t row) {
+    bool is_blank = true, is_spaced = save->dialect.delimiter == ' ';
     for (int64_t i = 0; is_blank && i < save->count; i++)
         is_blank = is_empty(&save->columns[i], row);
     bool starts_file = !row && save->dialect.header == LNA_NO;
-    lna_status status = lna_check_interrupt(save->ctx);
-    for (int64_t i = 0; !status && i < save->count; i++) {
+    for (int64_t i = 0; i < save->count; i++) {
         const column *from = &save->columns[i];
         if (!is_empty(from, row))
-            status = write_cell(save, from, row);
-        else if (from->text ? is_blank && !i : is_blank || starts_file)
+            write_cell(save, from, row);
+        else if (is_spaced || (from->text ? is_blank && !i : is_blank || starts_file))
             fputs(from->text ? "\"\"" : "NaN", save->stream);
-        putc(i + 1 < save->count ? save->dialect.delimiter : '\n', save->stream);
+        end_cell(save, i);
     }
-    return status || !ferror(save->stream) ? status : LNA_SYSTEM_FAILURE(save->ctx);
 }
 
-static lna_status write_table(const saver *save) {
-    lna_status status = LNA_OK;
+/* Notes become comments. A spreadsheet splits those too, so what could start a formula in one of
+ * its cells gets an apostrophe. */
+static void write_notes(FILE *stream, const char *notes) {
+    for (bool starts_line = true, starts_cell = false; *notes; notes++) {
+        if (starts_line && !(*notes == '#' && strchr(" \r\n", notes[1])))
+            fputs("# ", stream);
+        if (starts_cell && strchr("=+-@", *notes))
+            putc('\'', stream);
+        starts_cell = strchr(",;\t|", *notes) || (starts_cell && strchr(" \"", *notes));
+        starts_line = *notes == '\n' || *notes == '\r';
+        putc(starts_line ? '\n' : *notes, stream);
+        if (!starts_line && !notes[1])
+            putc('\n', stream);
+    }
+}
+
+static lna_status write_table(const saver *save, const char *notes) {
     if (save->dialect.bom)
         fputs(LNA_BOM, save->stream);
-    for (int64_t i = 0; !status && save->dialect.header == LNA_YES && i < save->count; i++) {
-        status = write_text(save, save->columns[i].name, true);
-        putc(i + 1 < save->count ? save->dialect.delimiter : '\n', save->stream);
+    write_notes(save->stream, notes ? notes : "");
+    for (int64_t i = 0; save->dialect.header == LNA_YES && i < save->count; i++) {
+        const char *name = save->columns[i].name;
+        if (*name)
+            write_text(save, name, true);
+        else
+            fputs("\"\"", save->stream);
+        end_cell(save, i);
     }
-    for (int64_t row = 0; !status && row < save->columns->length; row++)
-        status = write_row(save, row);
-    return status;
+    int64_t rows = save->columns->length, step = 1 + (1 << 16) / save->count;
+    lna_expect(save->ctx, rows);
+    for (int64_t row = 0; row < rows;) {
+        for (int64_t stop = lna_least(row + step, rows); row < stop; row++)
+            write_row(save, row);
+        if (ferror(save->stream))
+            return LNA_SYSTEM_FAILURE(save->ctx);
+        LNA_TRY(lna_advance(save->ctx, step));
+    }
+    return LNA_OK;
 }
 
-lna_status lna_save_csv(lna_context *ctx, FILE *stream, const lna_contents *contents) {
-    saver save = {.ctx = ctx, .stream = stream, .dialect = contents->dialect};
+lna_status lna_save_table(const lna_saving *saving) {
+    const lna_contents *contents = saving->contents;
+    saver save = {.ctx = saving->ctx, .stream = saving->stream, .dialect = contents->dialect};
     lna_dialect *dialect = &save.dialect;
     if (dialect->header == LNA_YES && !contents->count)
-        return LNA_FAIL(ctx, LNA_INVALID, "a header needs names");
+        return LNA_FAIL(save.ctx, LNA_INVALID, "a header needs names");
     if (!dialect->header)
         dialect->header = contents->count ? LNA_YES : LNA_NO;
-    if (!dialect->delimiter)
-        dialect->delimiter = ',';
     if (!dialect->decimal)
         dialect->decimal = '.';
     lna_status status = gather(&save, contents);
     if (!status)
-        status = write_table(&save);
+        status = write_table(&save, contents->notes);
     free(save.columns);
     return status;
 }

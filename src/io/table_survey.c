@@ -1,169 +1,257 @@
-/* The first pass over a table: its size, what each column holds, and whether it has a header. */
+/* The first pass over a table: its size, what each column holds, and its pieces.
+ *
+ * Threads survey a wave of pieces at once. All but the first piece guess that they start at a row,
+ * and count lines from there. One that guessed wrong, or failed, starts the next wave instead. */
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "core/process.h"
 #include "io/table.h"
 
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+enum { PIECE_BYTES = 48, BYTES_PER_COLUMN = 1 }; /* so that short inputs have several */
+#else
+enum { PIECE_BYTES = 1 << 19, BYTES_PER_COLUMN = 512 };
+#endif
 /* How far down a wider row still suggests that a title came first. */
-enum { TITLE_ROWS = 20 };
+enum { TITLE_LINES = 20 };
+
+/* A line of 0 stands for none. */
+typedef struct {
+    lna_row shortest;
+    int64_t blank_line, last_line; /* the first that is blank, and the last with data */
+    int64_t comment_line;          /* the first comment that has as many cells as a row */
+} findings;
 
 typedef struct {
-    lna_context *ctx;
-    const lna_load_options *options;
+    _Alignas(128) const lna_table_place *place;
     lna_survey *survey;
-    lna_row shortest;
-    int64_t blank_line, inner_blank_line;
+    lna_scanner scan;
+    lna_tally *tallies;
+    int64_t rows;
+    findings found;
 } surveyor;
 
-static void tally(lna_column_survey *column, const char *text) {
-    lna_cell cell = lna_classify_cell(text);
-    lna_tally_cell(&column->tally, cell);
-    column->text_bytes += (int64_t)strlen(text);
-    if (cell.mark)
-        column->marks[cell.mark == ','][cell.may_group] = true;
-}
-
-static lna_status keep_first_row(surveyor *state, const lna_row *row) {
-    lna_survey *survey = state->survey;
-    if (!(survey->columns = calloc(row->count, sizeof *survey->columns)))
-        return LNA_OUT_OF_MEMORY(state->ctx);
-    survey->first_line = row->line;
-    state->shortest = *row;
-    for (; survey->width < row->count; survey->width++)
-        if (!(survey->columns[survey->width].first = strdup(row->cells[survey->width])))
-            return LNA_OUT_OF_MEMORY(state->ctx);
-    return LNA_OK;
-}
-
-static lna_status ragged(const surveyor *state, const lna_row *row) {
-    const lna_survey *survey = state->survey;
+static lna_status ragged(lna_scanner *scan, const lna_survey *survey, const lna_row *row) {
     char hint[100] = "";
     if (row->count < survey->width && row->is_unfinished)
         snprintf(hint, sizeof hint, "; the file seems to be cut short");
-    else if (row->count > survey->width && survey->rows < TITLE_ROWS)
+    else if (row->count > survey->width && row->line < survey->first_line + TITLE_LINES)
         snprintf(hint, sizeof hint, "; if the table starts there, pass {skip = %" PRId64 "}",
                  row->line - 1);
-    return LNA_BAD_FILE(
-        state->ctx,
-        "line %" PRId64 " has %" PRId64 " cell%s, but line %" PRId64 " has %" PRId64 "%s",
+    return LNA_SCAN_FAIL(
+        scan, "line %" PRId64 " has %" PRId64 " cell%s, but line %" PRId64 " has %" PRId64 "%s",
         row->line, row->count, row->count == 1 ? "" : "s", survey->first_line, survey->width, hint);
 }
 
-static lna_status survey_row(void *data, const lna_row *row) {
+static lna_status survey_row(void *data, lna_scanner *scan) {
     surveyor *state = data;
-    lna_survey *survey = state->survey;
-    if (!survey->width)
-        return row->is_blank ? LNA_OK : keep_first_row(state, row);
-    if (row->is_blank && state->options->skip_blank != LNA_NO) {
-        if (survey->rows && !state->blank_line)
-            state->blank_line = row->line;
+    const lna_row *row = &scan->row;
+    findings *found = &state->found;
+    int64_t width = state->survey->width;
+    if (!lna_is_data(&state->place->file.load->options, row)) {
+        int64_t *line = row->is_blank ? &found->blank_line : &found->comment_line;
+        if (!*line && (row->is_blank || row->count == width))
+            *line = row->line;
         return LNA_OK;
     }
-    state->inner_blank_line = state->blank_line;
-    for (int64_t i = survey->width; i < row->count; i++)
-        if (*row->cells[i])
-            return ragged(state, row);
-    if (row->count < state->shortest.count && !row->is_blank)
-        state->shortest = *row;
+    for (int64_t i = width; i < row->count; i++)
+        if (row->cells[i].length)
+            return ragged(scan, state->survey, row);
+    if (row->count < found->shortest.count && !row->is_blank)
+        found->shortest = *row;
+    for (int64_t i = 0; i < width; i++)
+        lna_tally_cell(&state->tallies[i], lna_cell_at(row, i));
+    found->last_line = row->line;
+    state->rows++;
+    return LNA_OK;
+}
+
+static void survey_piece(void *wave, int thread, int64_t index) {
+    (void)thread;
+    surveyor *state = (surveyor *)wave + index;
+    int64_t width = state->survey->width;
+    state->rows = 0;
+    state->found = (findings){.shortest.count = width};
+    if (!state->tallies && !(state->tallies = malloc(width * sizeof *state->tallies))) {
+        LNA_SCAN_OUT_OF_MEMORY(&state->scan);
+        return;
+    }
+    memset(state->tallies, 0, width * sizeof *state->tallies);
+    lna_scan_rows(&state->place->file, &state->scan, survey_row, state);
+}
+
+static lna_status add_piece(lna_context *ctx, lna_survey *survey, lna_piece piece) {
+    if (!(survey->piece_count & (survey->piece_count - 1))) {
+        lna_piece *grown = reallocarray(survey->pieces, 2 * survey->piece_count + 1, sizeof *grown);
+        if (!grown)
+            return LNA_OUT_OF_MEMORY(ctx);
+        survey->pieces = grown;
+    }
+    if (!(piece.text_before = malloc(survey->width * sizeof *piece.text_before)))
+        return LNA_OUT_OF_MEMORY(ctx);
     for (int64_t i = 0; i < survey->width; i++)
-        tally(&survey->columns[i], i < row->count ? row->cells[i] : "");
-    survey->rows++;
+        piece.text_before[i] = survey->tallies[i].text_bytes;
+    piece.row = survey->rows;
+    survey->pieces[survey->piece_count++] = piece;
+    return LNA_OK;
+}
+
+/* Adds a piece's results to the whole, whose scan says where that piece must start. */
+static lna_status merge(lna_context *ctx, surveyor *whole, const surveyor *part) {
+    lna_survey *survey = whole->survey;
+    lna_scanner *at = &whole->scan;
+    LNA_TRY(add_piece(ctx, survey,
+                      (lna_piece){at->next, part->scan.next, at->line, .rows = part->rows}));
+    for (int64_t i = 0; i < survey->width; i++) {
+        for (int kind = 0; kind < LNA_CELL_KINDS; kind++)
+            survey->tallies[i].counts[kind] += part->tallies[i].counts[kind];
+        survey->tallies[i].text_bytes += part->tallies[i].text_bytes;
+        survey->tallies[i].traits |= part->tallies[i].traits;
+    }
+    survey->rows += part->rows;
+    int64_t shift = part->scan.guess_limit ? at->line - 1 : 0;
+    findings *all = &whole->found;
+    if (part->found.shortest.count < all->shortest.count) {
+        all->shortest = part->found.shortest;
+        all->shortest.line += shift;
+    }
+    if (part->found.blank_line && !all->blank_line)
+        all->blank_line = part->found.blank_line + shift;
+    if (part->found.comment_line && !all->comment_line)
+        all->comment_line = part->found.comment_line + shift;
+    if (part->found.last_line)
+        all->last_line = part->found.last_line + shift;
+    int64_t bytes = part->scan.next - at->next;
+    at->next = part->scan.next;
+    at->line = part->scan.line + shift;
+    return lna_advance(ctx, bytes);
+}
+
+static lna_status survey_wave(surveyor *whole, surveyor *wave, int64_t count, int64_t piece_bytes) {
+    lna_context *ctx = whole->place->file.load->ctx;
+    for (int64_t i = 0; i < count; i++) {
+        lna_scanner *scan = &wave[i].scan;
+        wave[i].place = whole->place, wave[i].survey = whole->survey;
+        scan->next = whole->scan.next + i * piece_bytes;
+        scan->stop = scan->next + piece_bytes;
+        scan->line = i ? 1 : whole->scan.line;
+        scan->guess_limit = i ? piece_bytes : 0;
+    }
+    lna_parallel(ctx->shared.config.threads, count, survey_piece, wave);
+    LNA_TRY(lna_scan_status(ctx, &wave->scan));
+    for (int64_t i = 0;
+         i < count && !wave[i].scan.report.status && wave[i].scan.first == whole->scan.next; i++)
+        LNA_TRY(merge(ctx, whole, &wave[i]));
+    return LNA_OK;
+}
+
+static lna_status survey_body(surveyor *whole) {
+    const lna_loading *load = whole->place->file.load;
+    int64_t piece_bytes = lna_most(PIECE_BYTES, BYTES_PER_COLUMN * whole->survey->width);
+    int64_t size = lna_least(lna_wave_size(load->ctx), lna_parts(load->bytes, piece_bytes));
+    surveyor *wave = aligned_alloc(_Alignof(surveyor), size * sizeof *wave);
+    if (!wave)
+        return LNA_OUT_OF_MEMORY(load->ctx);
+    memset(wave, 0, size * sizeof *wave);
+    lna_status status = LNA_OK;
+    for (int64_t left = 0; !status && (left = load->bytes - whole->scan.next);)
+        status =
+            survey_wave(whole, wave, lna_least(size, lna_parts(left, piece_bytes)), piece_bytes);
+    for (int64_t i = 0; i < size; i++) {
+        lna_scan_free(&wave[i].scan);
+        free(wave[i].tallies);
+    }
+    free(wave);
+    return status;
+}
+
+static lna_status keep_first_row(void *data, lna_scanner *scan) {
+    lna_survey *survey = data;
+    const lna_row *row = &scan->row;
+    scan->stop = 0;
+    survey->first = calloc(row->count, sizeof *survey->first);
+    survey->tallies = calloc(row->count, sizeof *survey->tallies);
+    if (!survey->first || !survey->tallies)
+        return LNA_SCAN_OUT_OF_MEMORY(scan);
+    for (; survey->width < row->count; survey->width++)
+        if (!(survey->first[survey->width] = strdup(row->cells[survey->width].text)))
+            return LNA_SCAN_OUT_OF_MEMORY(scan);
     return LNA_OK;
 }
 
 /* A row may lack only columns that are wholly empty, as a trailing delimiter makes. */
-static lna_status check_rows(const surveyor *state) {
-    const lna_survey *survey = state->survey;
-    if (!survey->width)
-        return LNA_BAD_FILE(state->ctx, "the file has no rows; it is empty or cut short");
-    for (int64_t i = state->shortest.count; i < survey->width; i++)
-        if (*survey->columns[i].first || survey->columns[i].text_bytes)
-            return ragged(state, &state->shortest);
-    if (survey->width == 1 && state->inner_blank_line && !state->options->skip_blank)
-        return LNA_BAD_FILE(state->ctx,
-                            "line %" PRId64 " is blank, which in a single column may be a missing "
-                            "value; pass {skip_blank = false} if so, else {skip_blank = true}",
-                            state->inner_blank_line);
+static lna_status check_rows(surveyor *whole) {
+    const lna_survey *survey = whole->survey;
+    const findings *found = &whole->found;
+    const lna_load_options *options = &whole->place->file.load->options;
+    for (int64_t i = found->shortest.count; i < survey->width; i++)
+        if (*survey->first[i] || survey->tallies[i].text_bytes)
+            return ragged(&whole->scan, survey, &found->shortest);
+    if (survey->width == 1 && found->blank_line && found->blank_line < found->last_line &&
+        !options->skip_blank)
+        return LNA_SCAN_FAIL(&whole->scan,
+                             "line %" PRId64 " is blank, which in a single column may be a missing "
+                             "value; pass {skip_blank = false} if so, else {skip_blank = true}",
+                             found->blank_line);
+    if (found->comment_line && !options->comment && survey->tallies->counts[LNA_CELL_WORD])
+        return LNA_SCAN_FAIL(&whole->scan,
+                             "line %" PRId64 " may be a comment or a row; pass {comment = \"#\"} "
+                             "or {comment = false}",
+                             found->comment_line);
     return LNA_OK;
 }
 
-/* Whether a number could be the name of the column below it: a year over no years, or an integer
- * over fractions. */
-static bool could_label(lna_cell cell, const lna_tally *below) {
-    if (lna_is_year(cell) && !below->any_year)
-        return true;
-    return cell.kind == LNA_CELL_INTEGER && !below->counts[LNA_CELL_INTEGER] &&
-           below->counts[LNA_CELL_REAL];
-}
-
-/* Whether a first row with no numbers may still be no header: a title has one cell, and a row of
- * data may have gaps under all its numbers. An index in the first column often has no name. */
-static bool is_sparse(const lna_survey *survey, bool names_numbers) {
-    int64_t named = 0, unnamed = 0, unnamed_numeric = 0;
-    for (int64_t i = 1; i < survey->width; i++) {
-        const lna_column_survey *column = &survey->columns[i];
-        bool lacks_name = !*column->first && column->text_bytes;
-        named += *column->first != 0;
-        unnamed += lacks_name;
-        unnamed_numeric += lacks_name && !column->tally.counts[LNA_CELL_WORD];
-    }
-    return (unnamed && !named) || (unnamed_numeric && !names_numbers);
-}
-
-/* Words over numeric columns make a header, and numbers over them make data. Text alone is taken
- * to have a header. */
-static lna_status detect_header(lna_context *ctx, lna_survey *survey) {
-    int64_t word = 0, numbers = 0, labels = 0;
-    uint64_t previous = 0;
+/* The first piece is the first row, which has no rows yet in case it is a header. */
+static void count_first_row(lna_survey *survey) {
     for (int64_t i = 0; i < survey->width; i++) {
-        const lna_column_survey *column = &survey->columns[i];
-        lna_cell cell = lna_classify_cell(column->first);
-        lna_column_type type = lna_column_type_of(&column->tally);
-        bool is_text = !type.in_matrix && column->tally.counts[LNA_CELL_WORD];
-        if (cell.kind == LNA_CELL_EMPTY || is_text)
-            continue;
-        if (cell.kind == LNA_CELL_WORD) {
-            word = word || !column->text_bytes ? word : i + 1;
-        } else {
-            labels += survey->rows && could_label(cell, &column->tally) &&
-                      (!numbers || cell.magnitude > previous);
-            previous = cell.magnitude;
-            numbers++;
-        }
+        lna_cell cell = lna_classify_cell(survey->first[i]);
+        lna_tally_cell(&survey->tallies[i], &cell);
+        for (int64_t k = 1; k < survey->piece_count; k++)
+            survey->pieces[k].text_before[i] += cell.length;
     }
-    survey->has_header = !numbers;
-    const char *fix = "pass {header = true} or {header = false}";
-    if (word && numbers)
-        return LNA_BAD_FILE(ctx,
-                            "line %" PRId64 ", column %" PRId64 ": \"%.40s\" is not a number, but "
-                            "others on its line are, so it may or may not be a header; %s",
-                            survey->first_line, word, survey->columns[word - 1].first, fix);
-    if (!numbers && is_sparse(survey, word))
-        return LNA_BAD_FILE(
-            ctx, "line %" PRId64 " may be a header, data or a title; %s, or {skip = %" PRId64 "}",
-            survey->first_line, fix, survey->first_line);
-    if (labels > 1 && labels == numbers)
-        return LNA_BAD_FILE(ctx, "the numbers on line %" PRId64 " may be column names; %s",
-                            survey->first_line, fix);
+    for (int64_t k = 1; k < survey->piece_count; k++)
+        survey->pieces[k].row++;
+    survey->pieces->rows = 1;
+    survey->rows++;
+}
+
+static lna_status survey_all(surveyor *whole) {
+    const lna_table_place *place = whole->place;
+    lna_context *ctx = place->file.load->ctx;
+    lna_survey *survey = whole->survey;
+    if (lna_scan_rows(&place->file, &whole->scan, keep_first_row, survey))
+        return lna_scan_status(ctx, &whole->scan);
+    if (!survey->width)
+        return LNA_BAD_FILE(ctx, "the file has no rows; it is empty or cut short");
+    whole->found.shortest.count = survey->width;
+    LNA_TRY(
+        add_piece(ctx, survey, (lna_piece){place->start, whole->scan.next, .line = place->line}));
+    LNA_TRY(survey_body(whole));
+    if (check_rows(whole))
+        return lna_scan_status(ctx, &whole->scan);
+    if (!place->file.load->options.dialect.header)
+        LNA_TRY(lna_detect_header(ctx, survey));
+    if (!survey->has_header)
+        count_first_row(survey);
     return LNA_OK;
 }
 
-lna_status lna_survey_table(const lna_table_source *source, const lna_load_options *options,
-                            lna_survey *survey) {
-    surveyor state = {.ctx = source->ctx, .options = options, .survey = survey};
-    *survey = (lna_survey){.has_header = options->dialect.header == LNA_YES};
-    lna_status status = lna_scan_table(source, survey_row, &state);
-    if (status || (status = check_rows(&state)) ||
-        (!options->dialect.header && (status = detect_header(source->ctx, survey))))
-        return status;
-    for (int64_t i = 0; !survey->has_header && i < survey->width; i++)
-        tally(&survey->columns[i], survey->columns[i].first);
-    survey->rows += !survey->has_header;
-    return LNA_OK;
+lna_status lna_survey_table(const lna_table_place *place, lna_survey *survey) {
+    *survey = (lna_survey){.first_line = place->line,
+                           .has_header = place->file.load->options.dialect.header == LNA_YES};
+    surveyor whole = {place, survey, .scan = {place->start, place->line, .stop = INT64_MAX}};
+    lna_status status = survey_all(&whole);
+    lna_scan_free(&whole.scan);
+    return status;
 }
 
 void lna_survey_free(lna_survey *survey) {
     for (int64_t i = 0; i < survey->width; i++)
-        free(survey->columns[i].first);
-    free(survey->columns);
+        free(survey->first[i]);
+    for (int64_t i = 0; i < survey->piece_count; i++)
+        free(survey->pieces[i].text_before);
+    free((void *)survey->first);
+    free(survey->tallies);
+    free(survey->pieces);
 }

@@ -1,25 +1,11 @@
 local la = require "lunarray"
 local support = require "support"
+local scratch = require "scratch"
 local fails, holds, shell = support.fails, support.holds, support.shell
+local path, read, write, refused = scratch.path, scratch.read, scratch.write, scratch.refused
 
-local folder
-before_each(function() folder = shell("mktemp -d"):gsub("\n", "") end)
-after_each(function() shell("rm -r " .. folder) end)
-
-local function write(name, bytes)
-  local file <close> = assert(io.open(folder .. "/" .. name, "wb"))
-  file:write(bytes)
-  return folder .. "/" .. name
-end
-
-local function read(path)
-  local file <close> = assert(io.open(path, "rb"))
-  return file:read("a")
-end
-
-local function refused(name, bytes, ...)
-  fails(function() la.load(write(name, bytes)) end, name, ...)
-end
+before_each(scratch.open)
+after_each(scratch.close)
 
 describe(".npy", function()
   local function npy(descr, shape, data, fortran, version)
@@ -32,22 +18,19 @@ describe(".npy", function()
   it("round-trips every dtype, order, rank and view", function()
     la.seed(1)
     for _, dtype in ipairs(support.dtypes) do
-      local cube = la.randu(2, 3, 4, dtype)
-      for _, a in ipairs({cube, cube:copy("c"), cube.T:flip(3), cube[":, 2, 1:4:2"],
-                          cube[":, 1, 1"], la.ones({}, dtype), la.zeros(0, 3, dtype)}) do
-        la.save(folder .. "/a.npy", a)
-        local loaded = la.load(folder .. "/a.npy")
-        assert.same({dtype, a.shape, a:to_ctype()},
-          {loaded:dtype(), loaded.shape, loaded:to_ctype()})
+      for _, a in ipairs(scratch.layouts(dtype)) do
+        la.save(path("a.npy"), a)
+        scratch.identical(a, la.load(path("a.npy")))
+        scratch.identical(a, la.load(path("a.npy"), {map = true}))
       end
     end
   end)
 
   it("writes NumPy's header", function()
-    la.save(folder .. "/a.npy", la.array({{1, 2}, {3, 4}}, "s16"))
+    la.save(path("a.npy"), la.array({{1, 2}, {3, 4}}, "s16"))
     local header = "{'descr': '<i2', 'fortran_order': True, 'shape': (2, 2), }"
     assert.equal("\x93NUMPY\1\0\118\0" .. header .. (" "):rep(117 - #header)
-      .. "\n\1\0\3\0\2\0\4\0", read(folder .. "/a.npy"))
+      .. "\n\1\0\3\0\2\0\4\0", read(path("a.npy")))
   end)
 
   it("reads each version, order and byte order", function()
@@ -75,6 +58,20 @@ describe(".npy", function()
     refused("a.npy", "1,2,3\n4,5,6\n", "not a .npy file")
   end)
 
+  it("maps a file read-only, and loses nothing when it is saved over", function()
+    local file = path("a.npy")
+    la.save(file, la.range(1, 100000))
+    local mapped = la.load(file, {map = true})
+    fails(function() mapped[1] = 0 end, "mapped", ":copy()")
+    local pending = mapped + 1
+    la.save(file, mapped * 2)
+    assert.same({100000, 200000}, {mapped[-1], la.load(file)[-1]})
+    mapped:free()
+    assert.equal(100001, pending[-1])
+    write("b.npy", npy("'>i2'", "(1,)", "12"))
+    fails(function() la.load(path("b.npy"), {map = true}) end, "byte order")
+  end)
+
   it("finds a cut anywhere, before taking memory", function()
     local whole = npy("'<f4'", "(2,)", "12345678")
     for length = 0, #whole - 1 do
@@ -84,221 +81,72 @@ describe(".npy", function()
   end)
 end)
 
-describe("loading CSV", function()
-  local function csv(text, options)
-    return la.load(write("a.csv", text), options)
-  end
-
-  it("gives a matrix, its names and every column", function()
-    local matrix, info = csv("id,name,x,n\n10151188881778163,a,1.5,3\n2,b,-2e3,4\n")
-    holds({{1.5, 3}, {-2000, 4}}, matrix, "f64")
-    assert.same({"x", "n"}, info.names)
-    assert.same({"id", "name", "x", "n"}, info.order)
-    assert.same({"a", "b"}, info.columns.name)
-    holds({10151188881778163, 2}, info.columns.id, "s64")
-    holds({3, 4}, info.columns.n, "s64")
-    info.columns.x[1] = 7
-    assert.equal(7, matrix[1][1])
-    fails(function() info.columns.n[1] = 7 end, ":copy()")
-  end)
-
-  for form, text in pairs({
-    ["quotes"] = '"x","name","y"\n"1.5","a b","2"\n"-3","c","4"\n',
-    ["a byte-order mark and CRLF"] = "\xEF\xBB\xBFx,name,y\r\n1.5,a b,2\r\n-3,c,4\r\n",
-    ["CR and no last line end"] = "x,name,y\r1.5,a b,2\r-3,c,4",
-    ["semicolons"] = "x;name;y\n1.5;a b;2\n-3;c;4\n",
-    ["decimal commas"] = "x;name;y\n1,5;a b;2\n-3;c;4\n",
-    ["a sep= line"] = "sep=;\nx;name;y\n1,5;a b;2\n-3;c;4\n",
-    ["tabs"] = "x\tname\ty\n1.5\ta b\t2\n-3\tc\t4\n",
-    ["blank rows"] = "\nx,name,y\n,,\n1.5,a b,2\n  \n-3,c,4\n\n\n",
-    ["padding"] = 'x , name,  y\n 1.5, "a b" ,\t2\n-3 ,c , +4 \n',
-    ["empty margins"] = ",x,name,y,\n,1.5,a b,2\n,-3,c,4,,\n",
-  }) do
-    it("reads " .. form, function()
-      local matrix, info = csv(text)
-      holds({{1.5, 2}, {-3, 4}}, matrix)
-      assert.same({{"x", "name", "y"}, {"a b", "c"}}, {info.order, info.columns.name})
-    end)
-  end
-
-  it("reads a table with no header, and one with no rows", function()
-    local matrix, info = csv("1,a,2\n3,b,4\n")
-    holds({{1, 2}, {3, 4}}, matrix)
-    assert.same({"column1", "column3"}, info.names)
-    holds({{false, true, false}}, csv("1,,3,\n"):isnan())
-    assert.same({0, 2}, csv("x,y\n").shape)
-    assert.same({"x", "x_2", "column3"}, select(2, csv("x,x,\n1,2,3\n")).names)
-  end)
-
-  it("reads gaps as NaN, and leaves text as it is", function()
-    local matrix, info = csv("x\ty\tland\n\t1\tNA\nNA\tn/a\tDE\n-inf\t2\t\n")
-    support.near({{0 / 0, 1}, {0 / 0, 0 / 0}, {-1 / 0, 2}}, matrix:as_type("f32"), 1e-9)
-    assert.equal(3, matrix:isnan():count())
-    assert.same({"NA", "DE", ""}, info.columns.land)
-  end)
-
-  it("keeps every digit of identifiers", function()
-    local matrix, info =
-      csv("zip,wide,gaps\n02134,18446744073709551615,\n10001,1,10151188881778163\n")
-    holds({{2134}, {10001}}, matrix)
-    assert.same({"02134", "10001"}, info.columns.zip)
-    holds({-1, 1}, info.columns.wide, "u64")
-    assert.same({"", "10151188881778163"}, info.columns.gaps)
-  end)
-
-  it("names the line and column of a bad cell", function()
-    refused("a.csv", 'x,note,y\r\n1,"a\r\nb",2\r\n\r\n3,c,4O\r\n5,d,6\r\n',
-      'line 5, column 3 (y): "4O"')
-    refused("a.csv", 'x,y\n1,"1,234,567"\n2,$5\n', "line 2, column 2", "not a plain number")
-    refused("a.csv", "x\n0.5\n10151188881778163\n", "line 3", "rounded")
-    refused("a.csv", "x\n1e999\n", "line 2", "range")
-    refused("a.csv", "x;y\n1.5;2,5\n", "line 2, column 2", "comma")
-    refused("a.csv", 'x,y\n1,5" nail\n', "line 2, column 2", "quote")
-    assert.same({"1", "4O"}, select(2, csv("y\n1\n4O\n", {text = {"y"}})).columns.y)
-  end)
-
-  it("names the option that settles an ambiguous file", function()
-    for _, case in ipairs({
-      {"x;y\n1,234;2\n", "decimal", {decimal = ","}, {{1.234, 2}}},
-      {"x;y\n1.234;2\n", "decimal", {decimal = "."}, {{1.234, 2}}},
-      {"Report\n\nx,y\n1,2\n", "skip = 2", {skip = 2}, {{1, 2}}},
-      {"Report,May\nx,y\n1,2\n3,4\n", "skip = 1", {skip = 1}, {{1, 2}, {3, 4}}},
-      {"Report,\n1,2\n", "skip = 1", {skip = 1}, {{1, 2}}},
-      {"a,b,\nc,d,2\n", "header", {header = true}, {{2}}},
-      {"x,7\n1,2\n", "header = true", {header = true}, {{1, 2}}},
-      {"land,2019,2020\na,1,2\n", "header = true", {header = true}, {{1, 2}}},
-      {"1,a;b\n2,c;d\n", "delimiter", {delimiter = ","}, {{1}, {2}}},
-      {"x\n1\n\n2\n", "skip_blank", {skip_blank = true}, {{1}, {2}}},
-    }) do
-      refused("a.csv", case[1], case[2])
-      holds(case[4], (csv(case[1], case[3])))
-    end
-    holds({{false}, {true}, {false}}, csv("x\n1\n\n2\n", {skip_blank = false}):isnan())
-  end)
-
-  it("says when a file is cut, or is not such a table", function()
-    refused("a.csv", "x,y,z\n1,2,3\n4,5", "line 3", "cut short")
-    refused("a.csv", 'x,y\n1,"tex', "line 2", "cut short")
-    refused("a.csv", "", "empty")
-    refused("a.csv", "x,y\n1,2\n3\n4,5\n", "line 3 has 1 cell, but line 1 has 2")
-    refused("a.csv", "1 2 3\n4 5 6\n", "spaces")
-    refused("a.csv", "\xFF\xFEx\0\n\0001\0", "UTF-16")
-  end)
-end)
-
-describe("saving CSV", function()
-  local function saved(...)
-    la.save(folder .. "/a.csv", ...)
-    return read(folder .. "/a.csv")
-  end
-
-  it("writes matrices, and columns by name", function()
-    assert.equal("1.0,2.5\n3.0,\n", saved(la.array({{1, 2.5}, {3, 0 / 0}})))
-    assert.equal("x,y\n1,0\n", saved(la.array({{true, false}}), {names = {"x", "y"}}))
-    assert.equal("c,a,b\n1,x,2\n",
-      saved({a = {"x"}, b = la.range(2, 2), c = la.range(1, 1)}, {order = {"c"}}))
-    la.save(folder .. "/a.tsv", la.range(1, 2).T)
-    assert.equal("1\t2\n", read(folder .. "/a.tsv"))
-  end)
-
-  it("round-trips numbers exactly", function()
-    la.seed(1)
-    local bits = la.array(la.randu(3000, "u64"):to_ctype(), {1000, 3}, "f64")
-    local edges = la.array({{-0.0, 5e-324, 1 / 0}, {2 ^ 63, 1e15, 1.234},
-      {0.1, 2 ^ 53 + 2, -1 / 0}}, "f64")
-    for _, a in ipairs({la.where(bits:isnan(), 0, bits), edges, la.randn(50, 2),
-      edges["2, 3:3"].T}) do
-      for _, dialect in ipairs({{}, {delimiter = ";"}, {delimiter = ";", decimal = ","}}) do
-        saved(a, dialect)
-        assert.equal(a:as_type("f64"):to_ctype(),
-          la.load(folder .. "/a.csv", {delimiter = dialect.delimiter}):to_ctype())
-      end
-    end
-    local gaps = la.array({{0 / 0, 0 / 0}, {0 / 0, 1}, {0 / 0, 0 / 0}})
-    saved(gaps)
-    assert.is_true(gaps:isnan() == la.load(folder .. "/a.csv"):isnan())
-  end)
-
-  it("loses nothing over the file just loaded", function()
-    for _, text in ipairs({
-      'id,zip,name,x,n,gaps\n10151188881778163,02134,"a, ""b""\nc",1.0,3,\n'
-        .. '-2,10001," é ",0.1,4,7\n',
-      "\xEF\xBB\xBFx;name\n1,5;NA\n2,25;b\n", "1,a\n2,b\n",
-      "id\n-3\n18446744073709551615\n", "zip,n\n007,1\nNA,2\n,3\n",
-      'name\na\n""\nb\n', "x,y\n",
-    }) do
-      assert.equal(text, saved(la.load(write("a.csv", text))))
-    end
-  end)
-
-  it("takes changed values from the matrix", function()
-    local matrix, info = la.load(write("a.csv", "n,name,zip\n1,a,007\n2,b,008\n"))
-    matrix[2] = 9
-    info.columns.added = la.array({0.5, 1})
-    assert.equal("n,name,zip,added\n1,a,007,0.5\n9,b,9,1.0\n", saved(matrix, info))
-  end)
-
-  it("keeps text as text, here and in a spreadsheet", function()
-    local columns = {["=h"] = {"=1+1", "+a", "-b", "@c", "'=d", "it's"},
-                     code = {"1", "2", "1e5", "NA", "x", ""}}
-    assert.equal("'=h,code\n'=1+1,'1\n'+a,'2\n'-b,'1e5\n'@c,'NA\n''=d,x\nit's,\n", saved(columns))
-    assert.same(columns, select(2, la.load(folder .. "/a.csv")).columns)
-  end)
-
-  it("refuses what a table cannot hold", function()
-    fails(function() saved(la.ones(2, "c32")) end, "c32", ".npy")
-    fails(function() saved(la.ones(2, 2, 2)) end, "2x2x2", ".npy")
-    fails(function() saved(la.ones(2, 2), {names = {"x"}}) end, "2 columns", "1 names")
-    fails(function() saved(la.ones(2, 2), {names = {"x", "x"}}) end, "twice")
-    fails(function() saved({a = la.ones(2), b = {"x"}}) end, '"b" has 1 rows')
-    fails(function() saved({a = la.ones(2, 2)}) end, "not a vector")
-    fails(function() saved({a = 1}) end, 'column "a"')
-    fails(function() saved({a = {"x\0y"}}) end, "zero bytes")
-    fails(function() saved({{1, 2}}) end, "la.array")
-    assert.equal("", (shell("ls -A " .. folder)))
-  end)
-end)
-
 describe("a save", function()
+  -- A limit on the size of files stands in for a full disk, and its signal for a kill.
+  local function limited(code)
+    return ("ulimit -c 0; ulimit -f 16; %s --device cpu -e %s")
+      :format(support.quote(support.program), support.quote(code))
+  end
+
   it("that fails or is killed leaves the old file whole", function()
-    for _, name in ipairs({"a.npy", "a.csv"}) do
-      local path = write(name, "old")
-      local command = ("ulimit -c 0; ulimit -f 8; %s --device cpu -e \"la.save('%s', la.randu(1e5))\"")
-        :format(support.quote(support.program), path)
+    local one, named = "la.randu(300, 300)", "{x = la.randu(300, 300)}"
+    for name, data in pairs({["a.npy"] = one, ["a.csv"] = one, ["a.mtx"] = one, ["a.png"] = one,
+      ["a.jpg"] = one, ["a.npz"] = named, ["a.af"] = named, ["a.h5"] = named}) do
+      local file = write(name, "old")
+      local command = limited(("la.save('%s', %s)"):format(file, data))
       assert.matches(name .. ": File too large", (shell("trap '' XFSZ; " .. command)), 1, true)
-      assert.equal(name .. "\n", (shell("ls -A " .. folder)))
+      assert.equal(name .. "\n", (shell("ls -A " .. path(""))))
       assert.not_equal(0, select(2, shell(command .. "; exit")))
-      assert.equal("old", read(path))
-      shell(("rm -f %s %s/.lunarray-*"):format(path, folder))
+      assert.equal("old", read(file))
+      shell(("rm -f %s %s/.lunarray-*"):format(file, path("")))
+    end
+  end)
+
+  it("that appends, and fails or is killed, leaves the old arrays", function()
+    for _, file in ipairs({path("a.af"), path("a.h5")}) do
+      la.save(file, {x = la.range(1, 2)})
+      local old = read(file)
+      local command = limited(("la.save('%s', {y = la.randu(1e5)}, {append = true})"):format(file))
+      assert.matches("File too large", (shell("trap '' XFSZ; " .. command)), 1, true)
+      assert.equal(old, read(file))
+      assert.not_equal(0, select(2, shell(command .. "; exit")))
+      assert.same({{name = "x", dtype = "s64", shape = {2}}}, la.list_arrays(file))
+      la.save(file, {y = la.range(3, 4)}, {append = true})
+      local both = la.load(file)
+      holds({4, 6}, both.x + both.y)
     end
   end)
 
   it("keeps permissions, and follows links", function()
-    local path = write("a.npy", "old")
+    local file = write("a.npy", "old")
     shell(("cd %s; chmod 640 a.npy; ln -s a.npy link.npy; ln -s new.npy dangling.npy")
-      :format(folder))
-    la.save(folder .. "/link.npy", la.range(1, 2))
-    la.save(folder .. "/dangling.npy", la.load(path) + 1)
-    holds({2, 3}, la.load(folder .. "/new.npy"))
+      :format(path("")))
+    la.save(path("link.npy"), la.range(1, 2))
+    la.save(path("dangling.npy"), la.load(file) + 1)
+    holds({2, 3}, la.load(path("new.npy")))
     assert.equal("640 regular file\n777 symbolic link\n777 symbolic link\n",
-      (shell(("cd %s; LC_ALL=C stat -c '%%a %%F' a.npy link.npy dangling.npy"):format(folder))))
+      (shell(("cd %s; LC_ALL=C stat -c '%%a %%F' a.npy link.npy dangling.npy"):format(path("")))))
   end)
 end)
 
 describe("a bad call", function()
   it("names its cause", function()
-    shell(("mkdir %s/d.csv; mkfifo %s/pipe.csv"):format(folder, folder))
+    shell(("mkdir %s/d.csv; mkfifo %s/pipe.csv"):format(path(""), path("")))
     for name, cause in pairs({["d.csv"] = "regular", ["pipe.csv"] = "regular",
-      ["a.xyz"] = ".npy .csv",
+      ["a.xyz"] = "npy npz",
                               ["none/a.npy"] = "No such file"}) do
-      fails(function() la.load(folder .. "/" .. name) end, "load: ", name, cause)
-      fails(function() la.save(folder .. "/" .. name, la.ones(1)) end, "save: ", name, cause)
+      fails(function() la.load(path(name)) end, "load: ", name, cause)
+      fails(function() la.save(path(name), la.ones(1)) end, "save: ", name, cause)
     end
-    local path = write("a.csv", "x\n1\n")
-    fails(function() la.load(path, {seperator = ","}) end, "seperator")
-    fails(function() la.load(path, {delimiter = '"'}) end, "delimiter")
-    fails(function() la.load(path, {text = {"y"}}) end, 'no column "y"')
-    fails(function() la.save(folder .. "/a.npy", {x = la.ones(1)}) end, "one array")
+    local file = write("a.csv", "x\n1\n")
+    fails(function() la.load(file, {seperator = ","}) end, "seperator")
+    fails(function() la.load(file, {delimiter = '"'}) end, "delimiter")
+    fails(function() la.load(file, {text = {"y"}}) end, 'no column "y"')
+    fails(function() la.save(path("a.npy"), {x = la.ones(1)}) end, "one array")
+    fails(function() la.save(path("a.npz"), la.ones(1)) end, "by name")
+    fails(function() la.save(path("a.npy"), la.ones(1), {append = true}) end, "append")
+    fails(function() la.load(file, {map = true}) end, "no use for map")
+    holds({{1}}, (la.load(write("data", "1\n"), {format = "csv"})))
   end)
 end)
 
@@ -315,5 +163,17 @@ describe("files from other software", function()
     local penguins, info = la.load(data .. "csv/penguins.csv")
     assert.same({{344, 4}, 8, "Gentoo"},
       {penguins.shape, penguins:isnan():count(), info.columns.species[344]})
+    for dtype, value in pairs({f64 = 3.14, b8 = true, u8 = 13, s64 = 15, s16 = 17}) do
+      scratch.identical(la.constant(value, 10, 10, dtype),
+        la.read_array(data .. "arrayfire/" .. dtype .. ".arr", dtype))
+    end
+    assert.same({2, 3, 4, 5}, la.load(data .. "hdf5/dataset_multidim.hdf5").d.shape)
+    assert.equal(335, la.load(data .. "hdf5/compressed.hdf5").dataset2[21][16])
+    support.near(-112.2780011, la.load(data .. "mtx/bp___200.mtx"):sum(), 1e-9)
+    assert.equal(160, la.load(data .. "mtx/can24_pattern_symmetric_coordinate_24.mtx"):sum())
+    support.near(13.375428063508537,
+      la.load(data .. "mtx/hilbert_real_symmetric_array_10.mtx"):sum(), 1e-14)
+    assert.same({16, 7}, la.load(data .. "nist/Longley.dat", {skip = 60}).shape)
+    support.near(10000000.2, la.load(data .. "nist/NumAcc4.dat", {skip = 44}):mean(), 1e-14)
   end)
 end)

@@ -1,0 +1,32 @@
+/* What printing, loading and saving share. */
+#ifndef LNL_IO_H
+#define LNL_IO_H
+
+#include "binding.h"
+#include "lunarray_io.h"
+
+/* What the core hands over, kept where a Lua error cannot leak it. */
+typedef struct {
+    const lnl_state *state;
+    char *text;
+    lna_contents contents;
+} lnl_holder;
+
+/* It is emptied when the call ends. */
+lnl_holder *lnl_push_holder(const lnl_call *call);
+
+/* These read a checked table of options, and give zero for one that is absent. */
+lna_choice lnl_choice_option(lnl_call *call, int options, const char *name);
+char lnl_character_option(lnl_call *call, int options, const char *name);
+int64_t lnl_positive_option(lnl_call *call, int options, const char *name);
+const char *lnl_string_option(lnl_call *call, int options, const char *name);
+lna_dialect lnl_dialect_options(lnl_call *call, int options);
+
+/* Of a list, or of nil. */
+int64_t lnl_length_or_zero(const lnl_call *call, int index);
+/* Pushes a list's entry, which must be a string. */
+const char *lnl_push_string_at(const lnl_call *call, int list, int64_t position);
+/* The strings last until Lua next allocates. */
+void lnl_borrow_strings(const lnl_call *call, int list, int64_t count, const char **strings);
+
+#endif

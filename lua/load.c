@@ -1,0 +1,177 @@
+/* Loading files. */
+#include "io.h"
+
+static void push_entry(lnl_call *call, lna_entry *entry) {
+    lua_State *L = call->L;
+    if (entry->array) {
+        lnl_reserve(call, 1);
+        lna_array *array = entry->array;
+        entry->array = NULL;
+        lnl_return(call, array);
+        lua_remove(L, -2);
+        return;
+    }
+    lnl_check_entries(call, 1, &entry->length);
+    lua_createtable(L, (int)entry->length, 0);
+    for (int64_t i = 0; i < entry->length; i++) {
+        lua_pushstring(L, entry->text[i]);
+        lua_rawseti(L, -2, i + 1);
+    }
+}
+
+/* Backwards, so that the first of a repeated name wins. */
+static void push_by_name(lnl_call *call, const lna_contents *contents) {
+    lua_newtable(call->L);
+    for (int64_t i = contents->count - 1; i >= 0; i--) {
+        push_entry(call, &contents->entries[i]);
+        lua_setfield(call->L, -2, contents->entries[i].name);
+    }
+}
+
+static void push_names(lua_State *L, const lna_contents *contents, bool of_matrix) {
+    lua_newtable(L);
+    for (int64_t i = 0; i < contents->count; i++) {
+        int64_t position = of_matrix ? contents->entries[i].place : i + 1;
+        if (position) {
+            lua_pushstring(L, contents->entries[i].name);
+            lua_rawseti(L, -2, position);
+        }
+    }
+}
+
+static void push_info(lnl_call *call, const lna_contents *contents) {
+    lua_State *L = call->L;
+    lua_newtable(L);
+    push_by_name(call, contents);
+    lua_setfield(L, -2, "columns");
+    push_names(L, contents, true);
+    lua_setfield(L, -2, "names");
+    push_names(L, contents, false);
+    lua_setfield(L, -2, "order");
+    lua_pushboolean(L, contents->dialect.header == LNA_YES);
+    lua_setfield(L, -2, "header");
+    lua_pushlstring(L, &contents->dialect.delimiter, 1);
+    lua_setfield(L, -2, "delimiter");
+    lua_pushlstring(L, &contents->dialect.decimal, 1);
+    lua_setfield(L, -2, "decimal");
+    lua_pushboolean(L, contents->dialect.bom);
+    lua_setfield(L, -2, "bom");
+    lua_pushstring(L, contents->notes);
+    lua_setfield(L, -2, "notes");
+}
+
+static int return_contents(lnl_call *call, lna_contents *contents) {
+    lna_array *array = contents->array;
+    lna_sparse *sparse = contents->sparse;
+    contents->array = NULL;
+    contents->sparse = NULL;
+    if (sparse)
+        return lnl_return_sparse(call, sparse);
+    if (!array) {
+        push_by_name(call, contents);
+        return 1;
+    }
+    lnl_return(call, array);
+    if (contents->count)
+        push_info(call, contents);
+    return contents->count ? 2 : 1;
+}
+
+static void read_table_options(lnl_call *call, lna_load_options *options) {
+    options->dialect = lnl_dialect_options(call, 2);
+    options->skip = lnl_integer_or(call, lnl_option(call, 2, "skip"), 0);
+    options->skip_blank = lnl_choice_option(call, 2, "skip_blank");
+    int comment = lnl_option(call, 2, "comment");
+    bool is_off = lua_isboolean(call->L, comment) && !lua_toboolean(call->L, comment);
+    options->comment = (char)(is_off ? '\n' : lnl_character_option(call, 2, "comment"));
+}
+
+static int load(lnl_call *call) {
+    const char *path = lnl_string(call, 1);
+    lnl_check_options(call, 2,
+                      LNL_NAMES("format", "device", "dtype", "limit", "map", "name", "slice",
+                                "header", "delimiter", "decimal", "skip", "skip_blank", "comment",
+                                "text"));
+    lna_load_options options = {.format = lnl_string_option(call, 2, "format")};
+    options.device = lnl_device(call, lnl_option(call, 2, "device"));
+    int dtype = lnl_option(call, 2, "dtype");
+    options.dtype = lua_isnil(call->L, dtype) ? LNA_DEFAULT_DTYPE : lnl_dtype(call, dtype);
+    options.limit = lnl_positive_option(call, 2, "limit");
+    options.map = lnl_choice_option(call, 2, "map") == LNA_YES;
+    options.name = lnl_string_option(call, 2, "name");
+    lnl_items items = {0};
+    int slice = lnl_option(call, 2, "slice");
+    if (!lua_isnil(call->L, slice))
+        lnl_read_key(call, slice, &items);
+    options.slice_count = items.count;
+    options.slice = items.at;
+    read_table_options(call, &options);
+    int text = lnl_option(call, 2, "text");
+    options.text_count = lnl_length_or_zero(call, text);
+    const char **names = lnl_scratch(call, options.text_count, sizeof *names);
+    lna_contents *contents = &lnl_push_holder(call)->contents;
+    lnl_borrow_strings(call, text, options.text_count, names);
+    options.text = names;
+    return lna_load(call->ctx, path, options, contents) ? LNL_FAILED
+                                                        : return_contents(call, contents);
+}
+
+static int read_array(lnl_call *call) {
+    const char *path = lnl_string(call, 1);
+    lna_load_options options = {.format = "af"};
+    if (lua_type(call->L, 2) == LUA_TSTRING)
+        options.name = lnl_string(call, 2);
+    else if (!lua_isnumber(call->L, 2) || !(options.position = lnl_integer(call, 2)))
+        lnl_expected(call, 2, "a key, or a position counted from 1");
+    lna_contents *contents = &lnl_push_holder(call)->contents;
+    return lna_load(call->ctx, path, options, contents) ? LNL_FAILED
+                                                        : return_contents(call, contents);
+}
+
+static void push_description(lua_State *L, const lna_entry *entry) {
+    const lna_description *array = entry->description;
+    lua_createtable(L, 0, 3);
+    lua_pushstring(L, entry->name);
+    lua_setfield(L, -2, "name");
+    if (!array->dtype)
+        return;
+    lua_pushstring(L, lna_dtypes[array->dtype].name);
+    lua_setfield(L, -2, "dtype");
+    lnl_push_integers(L, array->rank, array->dims);
+    lua_setfield(L, -2, "shape");
+}
+
+static int list_arrays(lnl_call *call) {
+    const char *path = lnl_string(call, 1);
+    lnl_check_options(call, 2, LNL_NAMES("format", "name"));
+    lna_load_options options = {.format = lnl_string_option(call, 2, "format")};
+    options.name = lnl_string_option(call, 2, "name");
+    lna_contents *contents = &lnl_push_holder(call)->contents;
+    if (lna_list(call->ctx, path, options, contents))
+        return LNL_FAILED;
+    lua_newtable(call->L);
+    for (int64_t i = 0; i < contents->count; i++) {
+        push_description(call->L, &contents->entries[i]);
+        lua_rawseti(call->L, -2, i + 1);
+    }
+    return 1;
+}
+
+static int parse_dates(lnl_call *call) {
+    int64_t count = lnl_list_length(call, 1);
+    const char *format = lua_isnil(call->L, 2) ? NULL : lnl_string(call, 2);
+    const char **texts = lnl_scratch(call, count, sizeof *texts);
+    lnl_borrow_strings(call, 1, count, texts);
+    return lnl_return(call, lna_parse_dates(call->ctx, count, texts, format));
+}
+
+void lnl_open_load(lua_State *L) {
+    static const lnl_function functions[] = {
+        {"load", load, LNL_FUNCTION | LNL_OUTSIDE, 0},
+        {"read_array", read_array, LNL_FUNCTION | LNL_OUTSIDE, 0},
+        {"list_arrays", list_arrays, LNL_FUNCTION | LNL_OUTSIDE, 0},
+        {"parse_dates", parse_dates, LNL_FUNCTION, 0},
+        {0},
+    };
+    lnl_register(L, functions);
+}

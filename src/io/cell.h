@@ -1,0 +1,145 @@
+/* The cells of text files: what each one is, and numbers to and from their digits. Nothing here
+ * depends on the locale. */
+#ifndef LNA_CELL_H
+#define LNA_CELL_H
+
+#include <math.h>
+
+#include "io/io.h"
+
+typedef enum {
+    LNA_CELL_EMPTY,
+    LNA_CELL_MISSING, /* NA and its like */
+    LNA_CELL_INTEGER,
+    LNA_CELL_REAL,
+    LNA_CELL_FORMATTED, /* a number as displayed: 1,234,567 or $5 or 12% or (3) */
+    LNA_CELL_WORD,
+    LNA_CELL_KINDS
+} lna_cell_kind;
+
+/* Traits. An open mark could as well separate thousands, as in 1,234. */
+enum {
+    LNA_SURE_POINT = 1,
+    LNA_OPEN_POINT = 2,
+    LNA_SURE_COMMA = 4,
+    LNA_OPEN_COMMA = 8,
+    LNA_NEEDS_STRTOD = 16,
+    LNA_QUOTED = 32,
+    LNA_PADDED = 64, /* with zeros, as in 007. This and the rest describe integers. */
+    LNA_YEAR = 128,
+    LNA_ROUNDS = 256, /* in f64 */
+    LNA_BEYOND_S64 = 512,
+    LNA_BEYOND_U64 = 1024,
+
+    LNA_POINT = LNA_SURE_POINT | LNA_OPEN_POINT,
+    LNA_COMMA = LNA_SURE_COMMA | LNA_OPEN_COMMA
+};
+
+typedef struct {
+    const char *text;
+    int64_t length;
+    uint64_t digits; /* a number's size is digits * 10^exponent */
+    int exponent;
+    uint16_t traits;
+    uint8_t kind;
+    bool is_negative;
+} lna_cell;
+
+lna_cell lna_classify_cell(const char *text);
+
+static inline bool lna_is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+static inline bool lna_is_number(const lna_cell *cell) {
+    return cell->kind >= LNA_CELL_INTEGER && cell->kind <= LNA_CELL_FORMATTED;
+}
+
+/* ---- Reading numbers (decimal.c) ---- */
+
+/* The bytes past the end of its text that a scan with `has_slack` may read. */
+enum { LNA_SCAN_SLACK = 8, LNA_SAFE_DIGITS = 19 };
+
+/* Appends a run of digits to `value`, which may wrap, and gives its end. With slack it takes up to
+ * eight at a time, so that the run's length costs no mispredicted branch. */
+static inline const char *lna_scan_digits(const char *at, uint64_t *value, bool has_slack) {
+    static const uint32_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
+    for (; !has_slack && lna_is_digit(*at); at++)
+        *value = *value * 10 + (uint64_t)(*at - '0');
+    for (uint64_t word = 0, others = 0; has_slack; at += 8) {
+        memcpy(&word, at, sizeof word);
+        word ^= 0x3030303030303030;
+        others = (word | (word + 0x7676767676767676)) & 0x8080808080808080;
+        int count = others ? __builtin_ctzll(others) / 8 : 8;
+        word = others ? word << 8 << (56 - 8 * count) : word;
+        word = (word * (10 << 8 | 1) >> 8) & 0x00FF00FF00FF00FF;
+        word = (word * (100 << 16 | 1) >> 16) & 0x0000FFFF0000FFFF;
+        word = word * (10000ULL << 32 | 1) >> 32;
+        if (others) {
+            *value = *value * scales[count] + word;
+            return at + count;
+        }
+        *value = *value * 100000000 + word;
+    }
+    return at;
+}
+
+/* The traits of a number with 16 digits or more, from `digits` to `end`. */
+unsigned lna_long_number_traits(const lna_cell *cell, const char *digits, const char *end);
+
+/* Reads digits, with a sign, a fraction and an exponent if any, and gives their end, or NULL. Sets
+ * all of `cell` but its text and length. `mark` may stand for the point. */
+static inline __attribute__((always_inline)) const char *
+lna_scan_number(const char *text, char mark, lna_cell *cell, bool has_slack) {
+    uint64_t value = 0;
+    const char *digits = text + ((*text == '-') | (*text == '+'));
+    const char *whole_end = lna_scan_digits(digits, &value, has_slack), *end = whole_end;
+    int64_t whole = whole_end - digits, decimals = 0, exponent = 0;
+    unsigned traits = 0;
+    if (*end == '.' || (*end == mark && whole && lna_is_digit(end[1]))) {
+        end = lna_scan_digits(end + 1, &value, has_slack);
+        decimals = end - whole_end - 1;
+        bool is_open = decimals == 3 && (whole <= 3) & (*digits > '0') & ((*end | ' ') != 'e');
+        traits = (*whole_end == '.' ? LNA_SURE_POINT : LNA_SURE_COMMA) << is_open;
+    }
+    const char *digits_end = end;
+    if (!(whole + decimals))
+        return NULL;
+    if ((*end | ' ') == 'e') {
+        const char *power = end + 1 + ((end[1] == '-') | (end[1] == '+'));
+        for (end = power; lna_is_digit(*end); end++)
+            exponent = lna_least(exponent * 10 + (*end - '0'), 1 << 30);
+        if (end == power)
+            return NULL;
+        exponent = power[-1] == '-' ? -exponent : exponent;
+    }
+    cell->digits = value;
+    cell->exponent = (int)(exponent - decimals);
+    cell->kind = end == whole_end ? LNA_CELL_INTEGER : LNA_CELL_REAL;
+    cell->is_negative = *text == '-';
+    if (end == whole_end)
+        traits = ((*digits == '0') & (whole > 1)) * LNA_PADDED | (value - 1900 <= 200) * LNA_YEAR |
+                 cell->is_negative * LNA_BEYOND_U64;
+    if (whole + decimals > (end == whole_end ? 15 : LNA_SAFE_DIGITS))
+        traits |= lna_long_number_traits(cell, digits, digits_end);
+    cell->traits = traits;
+    return end;
+}
+
+/* The nearest f64 to a cell that is missing, an integer or a real, or false if it is beyond the
+ * range. Safe on any thread. */
+bool lna_cell_value(const lna_cell *cell, double *value);
+
+static inline uint64_t lna_cell_bits(const lna_cell *cell) {
+    return cell->is_negative ? 0 - cell->digits : cell->digits;
+}
+
+/* ---- Writing numbers (decimal.c). Each gives the end of its text, where it puts a NUL. ---- */
+
+enum { LNA_NUMBER_BYTES = 40 };
+char *lna_write_integer(char *text, uint64_t bits, bool is_signed);
+/* With few enough digits that 0.1 is 0.1, and enough that reading them as f64, and for a single
+ * then rounding to f32, gives `value` again. There is always a point or an exponent. */
+char *lna_write_real(char *text, double value, bool is_single);
+
+#endif

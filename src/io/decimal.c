@@ -1,0 +1,152 @@
+/* Exact conversions between decimal digits and f64.
+ *
+ * A product in long double settles nearly every number. strtod takes those that it leaves in doubt,
+ * which is all of them where long double is no wider than double. */
+#include <float.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "io/cell.h"
+
+enum { MAX_POWER = 345 };
+
+static long double powers[2 * MAX_POWER + 1];
+static atomic_bool has_powers;
+
+static void fill_powers(void) {
+    for (int exponent = -MAX_POWER; exponent <= MAX_POWER; exponent++) {
+        char text[16];
+        snprintf(text, sizeof text, "1e%d", exponent);
+        powers[MAX_POWER + exponent] = strtold_l(text, NULL, lna_c_locale());
+    }
+    has_powers = true;
+}
+
+static long double power_of_ten(int exponent) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!has_powers)
+        pthread_once(&once, fill_powers);
+    return powers[MAX_POWER + exponent];
+}
+
+/* The second way errs by under two units in long double's last place, so it is right if moving
+ * twice that far to either side rounds alike. */
+static inline bool quick_value(uint64_t digits, int exponent, double *value) {
+    static const double exact[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                   1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                   1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    if (digits >> DBL_MANT_DIG == 0 && abs(exponent) <= 22) {
+        double whole = (double)(int64_t)digits;
+        *value = exponent < 0 ? whole / exact[-exponent] : whole * exact[exponent];
+        return true;
+    }
+    if (exponent < DBL_MIN_10_EXP || exponent > DBL_MAX_10_EXP - LNA_SAFE_DIGITS - 1)
+        return false;
+    long double near = (long double)digits * power_of_ten(exponent);
+    long double doubt = near * (float)(4 * LDBL_EPSILON);
+    *value = (double)(near - doubt);
+    return *value == (double)(near + doubt);
+}
+
+unsigned lna_long_number_traits(const lna_cell *cell, const char *digits, const char *end) {
+    while (digits < end && (*digits == '0' || !lna_is_digit(*digits)))
+        digits++;
+    if (cell->kind == LNA_CELL_REAL)
+        return end - digits > LNA_SAFE_DIGITS ? LNA_NEEDS_STRTOD : 0;
+    if (end - digits > LNA_SAFE_DIGITS + 1 ||
+        (end - digits > LNA_SAFE_DIGITS && memcmp(digits, "18446744073709551615", 20) > 0))
+        return LNA_NEEDS_STRTOD | LNA_ROUNDS | LNA_BEYOND_S64 | LNA_BEYOND_U64;
+    uint64_t size = cell->digits, odd_part = size ? size >> __builtin_ctzll(size) : 0;
+    return (odd_part >> DBL_MANT_DIG ? LNA_ROUNDS : 0) |
+           (size > (uint64_t)INT64_MAX + cell->is_negative ? LNA_BEYOND_S64 : 0);
+}
+
+/* Only cells in a scan's own buffer get here with a comma, so it can be changed in place. */
+static bool slow_value(const lna_cell *cell, double *value) {
+    char *comma = cell->traits & LNA_COMMA ? strchr(cell->text, ',') : NULL;
+    if (comma)
+        *comma = '.';
+    errno = 0;
+    *value = strtod_l(cell->text, NULL, lna_c_locale());
+    if (comma)
+        *comma = ',';
+    return !errno || (isfinite(*value) && *value != 0);
+}
+
+bool lna_cell_value(const lna_cell *cell, double *value) {
+    static const double signs[] = {1, -1};
+    double size = NAN;
+    if (cell->kind > LNA_CELL_MISSING &&
+        (cell->traits & LNA_NEEDS_STRTOD || !quick_value(cell->digits, cell->exponent, &size)))
+        return slow_value(cell, value);
+    *value = size * signs[cell->is_negative];
+    return true;
+}
+
+char *lna_write_integer(char *text, uint64_t bits, bool is_signed) {
+    char backwards[LNA_SAFE_DIGITS + 1], *start = backwards + sizeof backwards;
+    if (is_signed && (int64_t)bits < 0) {
+        *text++ = '-';
+        bits = 0 - bits;
+    }
+    do
+        *--start = (char)('0' + bits % 10);
+    while (bits /= 10);
+    text = mempcpy(text, start, backwards + sizeof backwards - start);
+    *text = '\0';
+    return text;
+}
+
+/* A single's text must not read as the f64 halfway between two f32, since a reader that rounds only
+ * once might choose the other. */
+static bool reads_as(uint64_t digits, int exponent, double size, bool is_single) {
+    double read = 0;
+    if (!quick_value(digits, exponent, &read)) {
+        char text[LNA_NUMBER_BYTES];
+        snprintf(text, sizeof text, "%" PRIu64 "e%d", digits, exponent);
+        read = strtod_l(text, NULL, lna_c_locale());
+    }
+    if (!is_single || read == size)
+        return read == size;
+    double beyond = size + 2 * (read - size);
+    return (float)read == size && (float)beyond != beyond;
+}
+
+/* `point` is how many of the digits stand before the point. */
+static char *place_point(char *text, const char *digits, int count, int point) {
+    if (point < -3 || point > 16) {
+        *text++ = *digits;
+        if (count > 1)
+            text = stpcpy(stpcpy(text, "."), digits + 1);
+        return text + sprintf(text, "e%+03d", point - 1);
+    }
+    if (point <= 0)
+        return stpcpy(mempcpy(text, "0.000", 2 - point), digits);
+    for (int i = 0; i < point; i++)
+        *text++ = (char)(i < count ? digits[i] : '0');
+    *text++ = '.';
+    return stpcpy(text, point < count ? digits + point : "0");
+}
+
+char *lna_write_real(char *text, double value, bool is_single) {
+    double size = fabs(value);
+    if (isnan(value))
+        return stpcpy(text, "nan");
+    if (signbit(value))
+        *text++ = '-';
+    if (isinf(value) || value == 0)
+        return stpcpy(text, value == 0 ? "0.0" : "inf");
+    int leading = (int)floor(ilogb(size) * 0.3010299956639812);
+    leading += size >= power_of_ten(leading + 1);
+    int exponent = leading + 2 - (is_single ? FLT_DIG : DBL_DIG);
+    uint64_t digits = 0;
+    do
+        digits = llrintl(size * power_of_ten(-(--exponent)));
+    while (leading - exponent < DBL_DECIMAL_DIG && !reads_as(digits, exponent, size, is_single));
+    for (; digits % 10 == 0; exponent++)
+        digits /= 10;
+    char spelled[LNA_NUMBER_BYTES];
+    int count = (int)(lna_write_integer(spelled, digits, false) - spelled);
+    return place_point(text, spelled, count, count + exponent);
+}

@@ -1,0 +1,109 @@
+/* PNG, through libpng. Samples are as stored: no gamma or colour profile is applied. */
+#include <png.h>
+
+#include "io/io.h"
+
+/* libpng's errors jump back to the setjmp of the function that called it. */
+static void on_error(png_structp png, const char *message) {
+    lna_context *ctx = png_get_error_ptr(png);
+    if (*message)
+        lna_report(&ctx->shared, LNA_FILE_ERROR, "not a valid PNG image: %s", message);
+    png_longjmp(png, 1);
+}
+
+static void on_warning(png_structp png, const char *message) {
+    (void)png, (void)message;
+}
+
+/* An empty message leaves the failure that is already recorded. */
+static void check(png_structp png, lna_status status) {
+    if (status)
+        png_error(png, "");
+}
+
+static void read_bytes(png_structp png, png_bytep to, size_t bytes) {
+    check(png, lna_take_bytes(png_get_io_ptr(png), to, (int64_t)bytes));
+}
+
+static lna_status decode(lna_loading *load, png_structp png, png_infop info) {
+    if (setjmp(png_jmpbuf(png)))
+        return lna_failure(load->ctx);
+    png_read_info(png, info);
+    png_set_expand(png);
+    png_set_swap(png);
+    int passes = png_set_interlace_handling(png);
+    png_read_update_info(png, info);
+    int64_t height = png_get_image_height(png, info);
+    lna_array *samples =
+        lna_blank_samples(load, png_get_bit_depth(png, info) == 16 ? LNA_U16 : LNA_U8, height,
+                          png_get_image_width(png, info), png_get_channels(png, info));
+    if (!samples)
+        return lna_failure(load->ctx);
+    for (int64_t i = 0; i < passes * height; i++)
+        png_read_row(png, (png_bytep)lna_data(samples) + i % height * png_get_rowbytes(png, info),
+                     NULL);
+    png_read_end(png, NULL);
+    return lna_deliver_samples(load, samples);
+}
+
+static lna_status load_png(lna_loading *load) {
+    lna_file_reader file;
+    png_structp png =
+        png_create_read_struct(PNG_LIBPNG_VER_STRING, load->ctx, on_error, on_warning);
+    png_infop info = png_create_info_struct(png);
+    png_set_read_fn(png, lna_start_reading(&file, load->ctx, load->file, load->bytes), read_bytes);
+    lna_status status = info ? decode(load, png, info) : LNA_OUT_OF_MEMORY(load->ctx);
+    png_destroy_read_struct(&png, &info, NULL);
+    return status;
+}
+
+static void write_bytes(png_structp png, png_bytep from, size_t bytes) {
+    const lna_saving *save = png_get_io_ptr(png);
+    if (bytes && !fwrite(from, bytes, 1, save->stream))
+        check(png, LNA_SYSTEM_FAILURE(save->ctx));
+}
+
+static void flush_nothing(png_structp png) {
+    (void)png;
+}
+
+static lna_status encode(lna_context *ctx, const lna_array *samples, png_structp png,
+                         png_infop info) {
+    static const int colours[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
+                                  PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
+    if (setjmp(png_jmpbuf(png)))
+        return lna_failure(ctx);
+    const int64_t *dims = lna_dims(samples);
+    png_set_IHDR(png, info, dims[1], dims[0], 8 * lna_dtypes[samples->dtype].size,
+                 colours[lna_extent(&samples->layout, 2) - 1], PNG_INTERLACE_NONE,
+                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    png_set_compression_level(png, 4); /* higher levels take far longer, for a few percent */
+    png_write_info(png, info);
+    png_set_swap(png);
+    lna_expect(ctx, dims[0]);
+    for (int64_t row = 0; row < dims[0]; row++) {
+        png_write_row(png, (png_bytep)lna_data(samples) + row * png_get_rowbytes(png, info));
+        LNA_TRY(lna_advance(ctx, 1));
+    }
+    png_write_end(png, NULL);
+    return LNA_OK;
+}
+
+static lna_status save_png(const lna_saving *save) {
+    lna_context *ctx = save->ctx;
+    const lna_contents *contents = save->contents;
+    const lna_array *samples = lna_samples_of(ctx, contents->array, contents->encoding.bits);
+    if (!samples)
+        return lna_failure(ctx);
+    if (lna_most(lna_dims(samples)[0], lna_dims(samples)[1]) > PNG_USER_WIDTH_MAX)
+        return LNA_FAIL(ctx, LNA_INVALID, "a PNG image has at most %d pixels a side",
+                        PNG_USER_WIDTH_MAX);
+    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, ctx, on_error, on_warning);
+    png_infop info = png_create_info_struct(png);
+    png_set_write_fn(png, (void *)save, write_bytes, flush_nothing);
+    lna_status status = info ? encode(ctx, samples, png, info) : LNA_OUT_OF_MEMORY(ctx);
+    png_destroy_write_struct(&png, &info);
+    return status;
+}
+
+const lna_format lna_module_format = {.load = load_png, .save = save_png};

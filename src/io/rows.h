@@ -1,0 +1,59 @@
+/* Splitting a text file into rows of cells. Several scans may run at once, on any threads. */
+#ifndef LNA_ROWS_H
+#define LNA_ROWS_H
+
+#include "io/cell.h"
+
+#define LNA_BOM "\xEF\xBB\xBF"
+
+typedef enum {
+    LNA_NO_COMMENTS,
+    LNA_SPACED_COMMENTS, /* the mark and then a space, or nothing */
+    LNA_LIKELY_COMMENTS, /* those, and lines with the mark and no delimiter */
+    LNA_ALL_COMMENTS
+} lna_comment_rule;
+
+typedef struct {
+    const lna_loading *load;
+    char delimiter; /* a space stands for any run of spaces and tabs */
+    char comment;
+    lna_comment_rule comments;
+} lna_text_file;
+
+typedef struct {
+    int64_t start, line;
+    int64_t count;
+    lna_cell *cells; /* a comment's text is the first, though `count` is as if it were split */
+    bool is_blank, is_comment;
+    bool is_unfinished; /* the file ended before its line did */
+} lna_row;
+
+/* Zero it before its first use, and free it after its last. */
+typedef struct {
+    int64_t next, line; /* where the next row starts */
+    int64_t stop;       /* rows that start before this are visited; a visitor may lower it */
+    /* `next` is first moved to the start of a line, which may turn out to be inside quotes. Such a
+     * scan gives up on a row longer than this. */
+    int64_t guess_limit;
+    int64_t first; /* where it then began */
+    lna_row row;
+    lna_shared report; /* its failure */
+    char *buffer;
+    int64_t buffer_room, cell_room;
+} lna_scanner;
+
+#define LNA_SCAN_FAIL(scan, ...) (lna_report(&(scan)->report, LNA_FILE_ERROR, __VA_ARGS__))
+#define LNA_SCAN_OUT_OF_MEMORY(scan) lna_report(&(scan)->report, LNA_NO_MEMORY, "out of memory")
+
+/* Is given scan->row, and reports a failure with LNA_SCAN_FAIL. */
+typedef lna_status lna_row_visitor(void *state, lna_scanner *scan);
+
+lna_status lna_scan_rows(const lna_text_file *file, lna_scanner *scan, lna_row_visitor *visit,
+                         void *state);
+/* Makes the scan's failure, if any, the context's. */
+lna_status lna_scan_status(lna_context *ctx, const lna_scanner *scan);
+void lna_scan_free(lna_scanner *scan);
+/* The length of the byte-order marks that the file begins with. */
+int64_t lna_bom_bytes(const lna_loading *load);
+
+#endif

@@ -1,0 +1,193 @@
+local la = require "lunarray"
+local support = require "support"
+local scratch = require "scratch"
+local fails, holds, identical = support.fails, support.holds, scratch.identical
+local path, read, write, refused = scratch.path, scratch.read, scratch.write, scratch.refused
+
+before_each(scratch.open)
+after_each(scratch.close)
+
+describe("ArrayFire's format", function()
+  local function record(key, code, dims, data)
+    return string.pack("<s4i8Bi8i8i8i8", key, 33 + #data, code, table.unpack(dims)) .. data
+  end
+
+  it("is written as ArrayFire does, and appended to in place", function()
+    local file = path("any.name")
+    assert.equal(1, la.save_array("a", la.array({{1, 2}, {3, 4}}, "u8", {order = "c"}), file))
+    assert.equal(2, la.save_array("b", la.array({{-1}}, "s16"), file, true))
+    assert.equal("\1\2\0\0\0" .. record("a", 7, {2, 2, 1, 1}, "\1\3\2\4")
+      .. record("b", 10, {1, 1, 1, 1}, "\255\255"), read(file))
+    holds({{1, 2}, {3, 4}}, la.read_array(file, "a"), "u8")
+    holds({-1}, la.read_array(file, 2), "s16")
+    holds({-1}, la.read_array(file, -1))
+    fails(function() la.save_array("a", la.ones(1), file, true) end, 'already has the key "a"')
+    fails(function() la.read_array(file, "c") end, 'no array named "c"')
+    fails(function() la.read_array(file, 3) end, "position 3", "2 arrays")
+    fails(function() la.read_array(file, 0) end, "from 1")
+    assert.equal(1, la.save_array("a", la.ones(1), path("new.af"), true))
+  end)
+
+  it("reads the first of a repeated key", function()
+    local one = {1, 1, 1, 1}
+    local file = write("a.af", "\1\2\0\0\0" .. record("k", 7, one, "\5")
+      .. record("k", 7, one, "\6"))
+    assert.same({5, 5, 6},
+      {la.read_array(file, "k")[1], la.load(file).k[1], la.read_array(file, 2)[1]})
+  end)
+
+  it("refuses what does not fit or agree", function()
+    for _, a in ipairs({la.ones(1, "f16"), la.ones(1, 1, 1, 1, 2)}) do
+      fails(function() la.save_array("a", a, path("a.af")) end, ".npz")
+    end
+    fails(function() la.save_array("a", la.eye(2):to_sparse(), path("a.af")) end, ".mtx")
+    refused("a.af", "\1\1\0\0\0" .. record("k", 7, {1 << 40, 1, 1, 1}, "1"), "its length")
+    refused("a.af", "\1\1\0\0\0" .. record("k", 99, {1, 1, 1, 1}, "1"), "type")
+  end)
+end)
+
+describe("files of named arrays", function()
+  for _, case in ipairs({{"a.npz"}, {"a.npz", true}, {"a.h5"}, {"a.h5", true}, {"a.af"}}) do
+    local name, compress = table.unpack(case)
+    it("round-trip in " .. name .. (compress and ", compressed" or ""), function()
+      la.seed(1)
+      local arrays = {}
+      for _, dtype in ipairs(support.dtypes) do
+        for i, a in ipairs(scratch.layouts(dtype)) do
+          local fits = name ~= "a.af" or (dtype ~= "f16" and a:numdims() > 0)
+          arrays[("é/%s/%d"):format(dtype, i)] = fits and a or nil
+        end
+      end
+      la.save(path(name), arrays, {compress = compress})
+      local loaded = la.load(path(name))
+      for _, entry in ipairs(la.list_arrays(path(name))) do
+        local a = arrays[entry.name]
+        identical(a, loaded[entry.name])
+        assert.same({a:dtype(), a.shape}, {entry.dtype, entry.shape})
+        arrays[entry.name] = nil
+      end
+      assert.same({}, arrays)
+      identical(loaded["é/f32/1"], la.load(path(name), {name = "é/f32/1"}))
+      fails(function() la.load(path(name), {name = "absent"}) end, 'no array named "absent"')
+    end)
+  end
+
+  it("notice a changed byte in .npz", function()
+    la.save(path("a.npz"), {x = la.array("abcdefgh", {8}, "u8")})
+    refused("a.npz", read(path("a.npz")):gsub("abcd", "abce"), "x: is damaged", "CRC")
+  end)
+
+  it("read a group or a slice of HDF5", function()
+    local a, file = support.counting({5, 6, 7}), path("a.h5")
+    la.save(file, {["g/a"] = a, other = a}, {compress = true})
+    for _, slice in ipairs({"2:4", "-1, :, 2:7:3", "5:1:-2, 3", "2, 3, 4:4", "3:2", {2, {1, 3}}}) do
+      identical(a[slice], la.load(file, {name = "g/a", slice = slice}))
+    end
+    assert.same({"g/a"}, {(next(la.load(file, {name = "g"})))})
+    holds(a[":, 1, 1"]:to_table(), la.load(file, {name = "other", slice = ":, 1, 1", limit = 2000}))
+    fails(function() la.load(file, {name = "g/a", slice = "6"}) end, "index 6", "5x6x7")
+    fails(function() la.save(file, {other = a}, {append = true}) end, "other", "exists")
+  end)
+
+  it("never print HDF5's own errors", function()
+    local code = ("pcall(la.load, %q)"):format(write("a.h5", ("not HDF5"):rep(100)))
+    assert.same({"", 0}, {support.run({"-e", code})})
+  end)
+end)
+
+describe("Matrix Market", function()
+  local function mtx(kind, text) return "%%MatrixMarket matrix " .. kind .. "\n% note\n" .. text end
+  local function loaded(...) return la.load(write("a.mtx", mtx(...))) end
+
+  it("reads each form", function()
+    holds({{1, 3}, {2, 4}}, loaded("array integer general", "2 2\n1\n2\n3\n4\n"), "s64")
+    holds({{1, 2}, {2, 3}}, loaded("Array Real Symmetric", "2 2\r\n1\r\n2e0\r\n\r\n3\r\n"), "f64")
+    holds({{0, -1, -2}, {1, 0, -3}, {2, 3, 0}},
+      loaded("array real skew-symmetric", "3 3\n1\n2\n3\n"))
+    holds({{1, 1}, {1, 0}}, loaded("coordinate pattern symmetric", "2 2 2\n1 1\n2 1\n"):to_dense())
+    holds({{0, 5}}, loaded("coordinate integer general", "1 2 2\n1 2 2\n1 2 3\n"):to_dense())
+    holds({re = 3, im = -4},
+      loaded("coordinate complex hermitian", "2 2 1\n2 1 3 4\n"):to_dense()[1][2])
+  end)
+
+  it("round-trips every dtype, dense and sparse", function()
+    la.seed(1)
+    for _, dtype in ipairs(support.dtypes) do
+      for _, a in ipairs({la.randu(3, 4, dtype).T, la.zeros(2, 3, dtype), la.zeros(0, 3, dtype)}) do
+        la.save(path("a.mtx"), a)
+        identical(a, la.load(path("a.mtx"), {dtype = dtype}))
+        la.save(path("a.mtx"), a:to_sparse())
+        identical(a, la.load(path("a.mtx"), {dtype = dtype}):to_dense())
+      end
+    end
+  end)
+
+  it("names what is wrong", function()
+    refused("a.mtx", mtx("coordinate real general", "2 2 1\n3 1 1\n"), "line 4, column 1", "index")
+    refused("a.mtx", mtx("array integer general", "1 1\n1.5\n"), "line 4", "integer")
+    refused("a.mtx", mtx("array real general", "1 1\n1\n2\n"), "line 5", "declared")
+    refused("a.mtx", mtx("array real general", "1000000 1000000\n1\n"), "cut short")
+    refused("a.mtx", mtx("coordinate pattern symmetric", "2 2 2\n1 2\n2 1\n"), "one triangle")
+  end)
+end)
+
+describe("images", function()
+  it("round-trip in PNG, at either depth and through floats", function()
+    la.seed(1)
+    for _, dtype in ipairs({"u8", "u16"}) do
+      for channels = 1, 4 do
+        local image, file = la.randu(5, 7, channels, dtype), path("a.png")
+        la.save(file, image)
+        la.save(file, la.load(file))
+        identical(image, la.load(file, {dtype = dtype}))
+      end
+    end
+  end)
+
+  it("run from 0 to 1, or over the dtype's range", function()
+    local file = path("a.png")
+    la.save(file, la.array({{0, 0.2, 1}}))
+    support.near({{{0}, {0.2}, {1}}}, la.load(file), 1e-7)
+    assert.equal("f32", la.load(file):dtype())
+    holds({{{0}, {51}, {255}}}, la.load(file, {dtype = "u8"}))
+    holds({{{0}, {13107}, {65535}}}, la.load(file, {dtype = "u16"}))
+    fails(function() la.save(file, la.array({{0, 255}})) end, "0 to 255", "clamp")
+    fails(function() la.save(file, la.array({{0 / 0}})) end, "NaN")
+    fails(function() la.save(file, la.ones(2, 2, 5)) end, "2x2x5")
+  end)
+
+  it("come back nearly the same from JPEG", function()
+    local ramp = la.linspace(0, 0.5, 32) + la.linspace(0, 0.5, 48).T
+    for _, image in ipairs({ramp:reshape(32, 48, 1), ramp * la.array({{{1, 0.5, 0.2}}})}) do
+      la.save(path("a.jpg"), image)
+      support.near(image:to_table(), la.load(path("a.jpg")), 0.02)
+    end
+    fails(function() la.save(path("a.jpg"), la.ones(2, 2, 4)) end, "alpha", ".png")
+    fails(function() la.save(path("a.jpg"), ramp, {quality = 101}) end, "quality")
+  end)
+end)
+
+describe("every format", function()
+  local function each_format(names, action)
+    la.seed(1)
+    for name in names:gmatch("%S+") do
+      local a = la.randu(8, 8)
+      la.save(path(name), (name == "a.npz" or name == "a.af" or name == "a.h5") and {x = a} or a)
+      action(name, read(path(name)))
+    end
+  end
+
+  it("says that a file is cut short", function()
+    each_format("a.npz a.af a.h5 a.mtx a.png a.jpg", function(name, whole)
+      for length = #whole - 1, 0, -(1 + #whole // 150) do
+        refused(name, whole:sub(1, length), "cut short")
+      end
+    end)
+  end)
+
+  it("that can be compressed keeps to the limit", function()
+    each_format("a.npz a.h5 a.png a.jpg", function(name)
+      fails(function() la.load(path(name), {limit = 255}) end, name, "limit of 255 bytes")
+    end)
+  end)
+end)
