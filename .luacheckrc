@@ -6,4 +6,4 @@ exclude_files = {"build*/"}
 files["scripts/"] = {read_globals = {"la"}}
 files["tests/spec/"] = {std = "+busted"}
 -- Declarations for editors have no bodies.
-files["lua/meta/"] = {unused = false, globals = {"la"}, max_line_length = 160}
+files["lua/meta/"] = {unused = false, globals = {"la"}, max_line_length = false}

@@ -1,16 +1,18 @@
 ---@meta _
--- Questions about an array.
+-- # Questions about an array
 
 ---@class lunarray.Array
 local Array = {}
 
----The extents.
+-- ## Shape, type and storage
+
+---The extents; also `a.shape`.
 ---@param a lunarray.Array
 ---@return integer[]
 function la.dims(a) end
 Array.dims = la.dims
 
----The extent of a dimension; 1 beyond the rank.
+---The extent of a dimension; 1 beyond the rank. `#a` is the first.
 ---@param a lunarray.Array
 ---@param dim integer
 ---@return integer
@@ -59,7 +61,7 @@ Array.order = la.order
 function la.offset(a) end
 Array.offset = la.offset
 
----The distance between neighbours along each dimension.
+---The distance between neighbours along each dimension, in elements or with `"bytes"` in bytes.
 ---@param a lunarray.Array
 ---@param unit? "elements"|"bytes"
 ---@return integer[]
@@ -77,6 +79,8 @@ Array.raw_ptr = la.raw_ptr
 ---@return lightuserdata
 function la.device_ptr(a) end
 Array.device_ptr = la.device_ptr
+
+-- ## Predicates
 
 ---Whether it has no elements.
 ---@param a lunarray.Array

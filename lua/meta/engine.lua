@@ -1,5 +1,6 @@
 ---@meta _
--- Devices, memory and settings.
+-- # Devices, memory and settings
+-- [devices.md](../devices.md) explains these. `la.version` is the version, as a string.
 
 ---@class lunarray.Array
 local Array = {}
@@ -26,19 +27,6 @@ function la.default_dtype() end
 ---@param dtype lunarray.Dtype
 function la.set_default_dtype(dtype) end
 
----Changes the named settings of the engine, and gives them all.
----@param settings? lunarray.Config
----@return lunarray.Config
-function la.config(settings) end
-
----The bytes of elements on all devices.
----@return {used: integer, peak: integer, cached: integer}
-function la.memory() end
-
----Counts of the work done so far.
----@return {kernels: integer, compiles: integer, copies: integer}
-function la.stats() end
-
 ---Computes pending results now, in one pass where it can, and gives back its arguments.
 ---@param ... lunarray.Value
 ---@return lunarray.Array ...
@@ -57,8 +45,21 @@ function la.clock() end
 function la.free(a) end
 Array.free = la.free
 
----Calls a function, then frees the arrays that it made and did not return.
+---Calls `action(...)`, then frees the arrays that it made and did not return.
 ---@param action function
 ---@param ... any
 ---@return any ...
 function la.scope(action, ...) end
+
+---`{used, peak, cached}`: the bytes of elements on all devices.
+---@return {used: integer, peak: integer, cached: integer}
+function la.memory() end
+
+---`{kernels, compiles, copies}`: counts of the work done so far.
+---@return {kernels: integer, compiles: integer, copies: integer}
+function la.stats() end
+
+---Sets `threads`, `fuse`, `jit` or [`tf32`](../cuda.md#results), and gives them all.
+---@param settings? lunarray.Config
+---@return lunarray.Config
+function la.config(settings) end

@@ -1,28 +1,15 @@
 ---@meta _
--- Strides, slices, tensors and compression.
+-- # Strides, slices, tensors and compression
+-- The C functions are in `src/lunarray_shape.h`.
 
 ---@class lunarray.Array
 local Array = {}
 
----The first stride in "f" order, and the last in "c".
----@param a lunarray.Array
----@return integer
-function la.inner_stride(a) end
-Array.inner_stride = la.inner_stride
+-- ## Strides, slices and tensors
+-- A *tensor* is a view that keeps some dimensions and fixes the rest. Tensors are numbered with
+-- the last fixed dimension running fastest. The examples are for a column-major 2x3x4 array.
 
----The one step that visits every element, if there is one.
----@param a lunarray.Array
----@return integer?
-function la.element_stride(a) end
-Array.element_stride = la.element_stride
-
----The rank, offset, order, shape and strides.
----@param a lunarray.Array
----@return string
-function la.shape_info(a) end
-Array.shape_info = la.shape_info
-
----A view with one dimension fixed; of a vector, the element.
+---A view with `dim`, by default the first, fixed at `index`; of a vector, the element.
 ---@param a lunarray.Array
 ---@param index integer
 ---@param dim? integer
@@ -30,7 +17,33 @@ Array.shape_info = la.shape_info
 function la.slice(a, index, dim) end
 Array.slice = la.slice
 
----A view that keeps `dims`, numbered with the last other dimension fastest.
+---The first stride in `"f"` order, and the last in `"c"`. Example: 1.
+---@param a lunarray.Array
+---@return integer
+function la.inner_stride(a) end
+Array.inner_stride = la.inner_stride
+
+---The one step that visits every element, or nil. Example: 1.
+---@param a lunarray.Array
+---@return integer?
+function la.element_stride(a) end
+Array.element_stride = la.element_stride
+
+---The layout as text. Example: `rank 3, offset 0, order f, shape [2 3 4], strides [1 2 6]`.
+---@param a lunarray.Array
+---@return string
+function la.shape_info(a) end
+Array.shape_info = la.shape_info
+
+---How many tensors keep `dims`. Example: `{1}` gives 12.
+---@param a lunarray.Array
+---@param dims integer|integer[]
+---@return integer
+function la.tensor_count(a, dims) end
+Array.tensor_count = la.tensor_count
+
+---The tensor with that number, among those that keep `dims`. Example: `2, {1}` gives `a[{{}, 1,
+---2}]`.
 ---@param a lunarray.Array
 ---@param index integer
 ---@param dims integer|integer[]
@@ -38,14 +51,7 @@ Array.slice = la.slice
 function la.tensor_along(a, index, dims) end
 Array.tensor_along = la.tensor_along
 
----How many tensors keep `dims`.
----@param a lunarray.Array
----@param dims integer|integer[]
----@return integer
-function la.tensor_count(a, dims) end
-Array.tensor_count = la.tensor_count
-
----Iterates over the numbers and views of the tensors that keep `dims`.
+---Each tensor that keeps `dims`, in turn: `for i, tensor in a:tensors(dims)`.
 ---@param a lunarray.Array
 ---@param dims integer|integer[]
 ---@return fun(a: lunarray.Array, last: integer): integer, lunarray.Array
@@ -54,28 +60,28 @@ Array.tensor_count = la.tensor_count
 function la.tensors(a, dims) end
 Array.tensors = la.tensors
 
----The elements in a slice that fixes `dims`, by default the first.
+---The elements in a slice that fixes `dims`, by default the first. Example: 12.
 ---@param a lunarray.Array
 ---@param dims? integer|integer[]
 ---@return integer
 function la.length_per_slice(a, dims) end
 Array.length_per_slice = la.length_per_slice
 
----The elements before `a[index]`, counted in "c" order.
+---The elements before `a[index]`, counted in `"c"` order. Example: 2 gives 12.
 ---@param a lunarray.Array
 ---@param index integer
 ---@return integer
 function la.offset_for_slice(a, index) end
 Array.offset_for_slice = la.offset_for_slice
 
----How many tensors of a shape fill one slice.
+---How many tensors of that shape fill `a[i]`. Example: `{4}` gives 3.
 ---@param a lunarray.Array
 ---@param shape integer|integer[]
 ---@return integer
 function la.tensors_per_slice(a, shape) end
 Array.tensors_per_slice = la.tensors_per_slice
 
----The slice in which a tensor of a shape lies.
+---The slice in which a tensor of that shape lies. Example: `4, {4}` gives 2.
 ---@param a lunarray.Array
 ---@param index integer
 ---@param shape integer|integer[]
@@ -83,21 +89,32 @@ Array.tensors_per_slice = la.tensors_per_slice
 function la.slice_of_tensor(a, index, shape) end
 Array.slice_of_tensor = la.slice_of_tensor
 
----Compresses the storage until its next use. "f16" rounds the elements.
+-- ## Compression
+-- Views share their storage's state, and the dtype does not change. `a:copy()` of a compressed
+-- array is compressed, and leaves `a` so. `la.memory().used` falls once no pending result still
+-- reads the old elements. An array that has given out a pointer cannot be compressed, and `"f16"`
+-- refuses a view of part of one.
+
+---Compresses a's storage in place, and gives `a`.
+---
+---| Codec | Keeps | Where |
+---|---|---|---|
+---| `"zstd"`, the default | every bit; data that will not shrink grows by at most 8 bytes in 512 KiB | host memory, for a GPU's array too |
+---| `"f16"` | floating values rounded to about three digits, and those below 3e-8 to zero; one beyond 65504 is an error | the array's device |
 ---@param a lunarray.Array
 ---@param codec? "zstd"|"f16"
 ---@return lunarray.Array a
 function la.compress(a, codec) end
 Array.compress = la.compress
 
----Expands a compressed storage now.
----@param a lunarray.Array
----@return lunarray.Array a
-function la.decompress(a) end
-Array.decompress = la.decompress
-
----Whether the storage is compressed.
+---Whether the storage is still compressed.
 ---@param a lunarray.Array
 ---@return boolean
 function la.is_compressed(a) end
 Array.is_compressed = la.is_compressed
+
+---Expands the storage, and gives `a`. Any use of the elements does the same.
+---@param a lunarray.Array
+---@return lunarray.Array a
+function la.decompress(a) end
+Array.decompress = la.decompress

@@ -1,27 +1,35 @@
 ---@meta _
--- Linear algebra. A matrix is the first two dimensions, and the others are a batch.
+-- # Linear algebra
+-- A matrix is an array's first two dimensions, and the others are a batch; batches broadcast. A
+-- vector is a column. The C functions are in `src/lunarray_linear.h`.
+--
+-- ```lua
+-- local a = la.array({{2, 1}, {1, 3}}, "f64")
+-- local x = a:solve(la.array({3, 5}))              -- 0.8, 1.4
+-- local u, s, v = a:svd()                          -- (u * s.T):matmul(v.H) is a again
+-- local areas = la.randn(2, 2, 1000):det()         -- a vector of 1000
+-- ```
 
 ---@class lunarray.Array
 local Array = {}
 
----@class lunarray.ToleranceOptions
----@field tolerance? number Singular values up to this share of the largest count as zero.
+-- ## Products
 
----The matrix product of the first two dimensions; batches broadcast.
+---The matrix product; a matrix times a vector is a vector. Integers wrap at their width.
 ---@param a lunarray.Array
 ---@param b lunarray.Array
 ---@return lunarray.Array
 function la.matmul(a, b) end
 Array.matmul = la.matmul
 
----The sum of `conj(a) * b` over two vectors.
+---The sum of `conj(a) * b` over two vectors, as a Lua value.
 ---@param a lunarray.Array
 ---@param b lunarray.Array
 ---@return lunarray.Scalar
 function la.dot(a, b) end
 Array.dot = la.dot
 
----The matrix of `a[i] * b[j]`, for two vectors.
+---The matrix of `a[i] * b[j]` for two vectors, with no conjugate.
 ---@param a lunarray.Array
 ---@param b lunarray.Array
 ---@return lunarray.Array
@@ -35,13 +43,25 @@ Array.outer = la.outer
 function la.kron(a, b) end
 Array.kron = la.kron
 
----A sum of products in Einstein's notation. A result with no dimensions is a Lua value.
+---A sum of products in Einstein's notation, as `"ij,jk->ik"` says.
+---
+---Each operand has a letter a dimension, and letters missing from the result are
+---summed. A repeated letter takes a diagonal, an extent of 1 broadcasts, and `...` stands for the
+---remaining dimensions, lined up from their first. Without `->`, the result has the letters that
+---appear once, in ASCII order, and then `...`. A result with no dimensions is a Lua value. It
+---multiplies pairs of operands, the pair that saves most memory first. Integers sum in 64 bits, as
+---in `dot`. The limits are 32 operands and 32 labels.
 ---@param subscripts string Such as `"ij,jk->ik"`.
----@param ... lunarray.Array
+---@param ... lunarray.Array `a, b, ...`
 ---@return any
 function la.einsum(subscripts, ...) end
 
----The p-norm of all elements as a Lua value, or along dimensions as an array.
+-- ## Measures
+-- Those of a matrix are Lua values, and those of a batch are arrays of the batch's shape.
+
+---The p-norm of all elements, as a Lua value. `p` is 2 by default; 0 counts non-zeros, and
+---`math.huge` and `-math.huge` give the extreme sizes. Along a dimension or a list of them it
+---gives an array, and takes `{keep = false}`: `x / x:norm(2, 1)` has unit columns.
 ---@param a lunarray.Array
 ---@param p? number 2 by default; also 0, `math.huge` and `-math.huge`.
 ---@param dim? integer|integer[]
@@ -50,47 +70,53 @@ function la.einsum(subscripts, ...) end
 function la.norm(a, p, dim, options) end
 Array.norm = la.norm
 
----The norm of a matrix as a Lua value, or of each in a batch.
+---The norm for `"fro"` (the default), `"nuc"`, 1, 2 or `math.huge`.
 ---@param a lunarray.Array
 ---@param p? number|"fro"|"nuc" 1, 2 or `math.huge`; `"fro"` by default.
 ---@return any
 function la.matrix_norm(a, p) end
 Array.matrix_norm = la.matrix_norm
 
----The sum of the diagonal as a Lua value, or of each in a batch.
+---The sum of the diagonal.
 ---@param a lunarray.Array
 ---@return any
 function la.trace(a) end
 Array.trace = la.trace
 
----The determinant as a Lua value, or of each in a batch.
+---The determinant; one too large for the dtype is an error.
 ---@param a lunarray.Array
 ---@return any
 function la.det(a) end
 Array.det = la.det
 
----The determinant as `sign * exp(log_size)`.
+---`sign, log_size`, where the determinant is `sign * exp(log_size)`.
 ---@param a lunarray.Array
 ---@return any sign
 ---@return any log_size
 function la.slogdet(a) end
 Array.slogdet = la.slogdet
 
----How many singular values exceed the tolerance: a Lua integer, or an array for a batch.
+---How many singular values exceed the tolerance.
 ---@param a lunarray.Array
 ---@param options? lunarray.ToleranceOptions
 ---@return any
 function la.matrix_rank(a, options) end
 Array.matrix_rank = la.matrix_rank
 
----The x with `a:matmul(x) == b`. A singular matrix is an error.
+-- ## Solvers
+
+---@class lunarray.ToleranceOptions
+---@field tolerance? number From 0 to 1: singular values up to this share of the largest count as zero. For an m x n matrix it defaults to 4 √(m + n) ε, where ε is 2⁻²³ in single precision and 2⁻⁵² in double.
+
+---The x for which `a:matmul(x)` is `b`. A batch of vectors is n x 1 x batch. A singular matrix is
+---an error.
 ---@param a lunarray.Array
 ---@param b lunarray.Array
 ---@return lunarray.Array
 function la.solve(a, b) end
 Array.solve = la.solve
 
----Solves with one triangle of `a`, and ignores the other.
+---As `solve`, from the `"lower"` or `"upper"` triangle of `a`; the other is ignored.
 ---@param a lunarray.Array
 ---@param b lunarray.Array
 ---@param triangle "lower"|"upper"
@@ -104,7 +130,10 @@ Array.solve_triangular = la.solve_triangular
 function la.inv(a) end
 Array.inv = la.inv
 
----The shortest x that minimises the length of `a:matmul(x) - b`.
+---The shortest x that minimises the length of `a:matmul(x) - b`, for any shape and rank.
+---
+---Unless `tolerance` is given, it first scales the columns to judge the rank, so a fit of full
+---rank keeps its digits in any units.
 ---@param a lunarray.Array
 ---@param b lunarray.Array
 ---@param options? lunarray.ToleranceOptions
@@ -119,7 +148,10 @@ Array.lstsq = la.lstsq
 function la.pinv(a, options) end
 Array.pinv = la.pinv
 
----Triangular factors whose product is `a[rows]`.
+-- ## Factorisations
+-- Eigenvectors are unit columns. The values of a batch are a k x batch array.
+
+---`l, u, rows`, where `l:matmul(u)` is `a[rows]` and `l` has a unit diagonal.
 ---@param a lunarray.Array
 ---@return lunarray.Array l
 ---@return lunarray.Array u
@@ -127,7 +159,8 @@ Array.pinv = la.pinv
 function la.lu(a) end
 Array.lu = la.lu
 
----Orthonormal columns and an upper triangle whose product is `a`.
+---`q, r`, whose product is `a`. `r` is an upper triangle, and `q` has min(m, n) orthonormal
+---columns, or m with `{full = true}`.
 ---@param a lunarray.Array
 ---@param options? {full?: boolean}
 ---@return lunarray.Array q
@@ -135,13 +168,15 @@ Array.lu = la.lu
 function la.qr(a, options) end
 Array.qr = la.qr
 
----The lower triangle `l` with `l:matmul(l.H) == a`, for a Hermitian, positive definite `a`.
+---The lower triangle `l` for which `l:matmul(l.H)` is `a`, which must be Hermitian and positive
+---definite.
 ---@param a lunarray.Array
 ---@return lunarray.Array
 function la.cholesky(a) end
 Array.cholesky = la.cholesky
 
----The factors of `a = u diag(s) v.H`, with `s` falling.
+---`u, s, v`, where `a` is `u diag(s) v.H`, with `s` falling. It gives `v`, where NumPy gives
+---`v.H`. With `{full = true}`, `u` and `v` are square.
 ---@param a lunarray.Array
 ---@param options? {full?: boolean}
 ---@return lunarray.Array u
@@ -156,28 +191,61 @@ Array.svd = la.svd
 function la.svdvals(a) end
 Array.svdvals = la.svdvals
 
----The rising eigenvalues of a Hermitian matrix, and a unit column for each.
+---`values, vectors` of a symmetric or Hermitian matrix, with the eigenvalues rising.
 ---@param a lunarray.Array
 ---@return lunarray.Array values
 ---@return lunarray.Array vectors
 function la.eigh(a) end
 Array.eigh = la.eigh
 
----The rising eigenvalues of a Hermitian matrix.
+---The rising eigenvalues of a symmetric or Hermitian matrix.
 ---@param a lunarray.Array
 ---@return lunarray.Array
 function la.eigvalsh(a) end
 Array.eigvalsh = la.eigvalsh
 
----The complex eigenvalues of a square matrix, and a complex unit column for each.
+---`values, vectors` of any square matrix, always complex and with the eigenvalues in no set order.
 ---@param a lunarray.Array
 ---@return lunarray.Array values
 ---@return lunarray.Array vectors
 function la.eig(a) end
 Array.eig = la.eig
 
----The complex eigenvalues of a square matrix.
+---The eigenvalues of any square matrix, always complex and in no set order.
 ---@param a lunarray.Array
 ---@return lunarray.Array
 function la.eigvals(a) end
 Array.eigvals = la.eigvals
+
+-- ## Types and errors
+-- Solvers and factorisations compute in the input's precision. f16, b8 and integers up to 16 bits
+-- become f32, and wider integers f64. f32 holds 7 digits, so ask for `"f64"` when a problem is
+-- ill-conditioned. An error about one matrix of a batch gives its position.
+--
+-- | Input | Result |
+-- |---|---|
+-- | NaN or an infinity | an error; products and vector norms pass them on |
+-- | Singular, to `solve`, `solve_triangular` or `inv` | an error, also when the estimated condition number, after scaling rows and columns, reaches 0.5/ε |
+-- | Not Hermitian, to `cholesky` or `eigh` | an error, when `a - a.H` exceeds √ε of the largest element |
+-- | Not positive definite, to `cholesky` | an error, also when it is singular by the same test |
+-- | A result beyond the dtype's range | an error |
+-- | 2³¹ or more elements in one matrix; on the CPU, singular vectors or `eigh`'s beyond about 20,000 x 20,000 | an error |
+
+-- ## Threads and devices
+-- On the CPU, these run on OpenBLAS, which loads on first use. A batch is shared among the
+-- context's threads, and one large matrix among OpenBLAS's. Any number of contexts may call at
+-- once, and the process may fork. A call that uses OpenBLAS's threads has the library to itself,
+-- so other contexts wait for it; contexts with `la.config{threads = 1}` run side by side.
+--
+-- On a GPU they call cuBLAS and cuSOLVER, a matrix at a time but for `matmul`, and wait for the
+-- device so that errors come at the call. `eig` needs CUDA 12.8. **The cuSOLVER path has been
+-- compiled but has never run.**
+
+-- ## Speed
+-- `scripts/bench ^linear ^matmul` compares these with NumPy. Two gaps are known, on two AMD EPYC
+-- cores:
+--
+-- - Debian 12's OpenBLAS 0.3.21 is older than NumPy's. Called directly on a 400 x 400 f64 matrix,
+--   its `dsyevd` takes 8.6 ms to NumPy's 7.3, and `eigh` trails by as much.
+-- - `cholesky` checks symmetry and conditioning, which NumPy does not. Up to a few hundred rows,
+--   that can take as long as the factorisation.

@@ -1,15 +1,28 @@
 ---@meta _
--- Making arrays, and getting their elements out.
+-- # Making arrays, and getting their elements out
+-- [Random arrays](random.md) and [files](io.md) have their own pages.
 
 ---@class lunarray.Array
 local Array = {}
 
+-- ## Making arrays
+-- The options are `order` and `device`.
+
 ---@class lunarray.SourceOptions: lunarray.Options
----@field offset? integer
----@field strides? integer[]
----@field is_device? boolean
+---@field offset? integer Into a flat source, in elements.
+---@field strides? integer[] In a flat source, in elements.
+---@field is_device? boolean Whether a pointer is a GPU's.
 
 ---Copies a nested or flat table, a string of bytes, a number, an array or a pointer.
+---
+---| Source | Read as |
+---|---|---|
+---| Nested table | the outermost table is the first dimension, so `{{1, 2}, {3, 4}}` has two rows |
+---| Flat table, string of bytes | a vector, or `dims` filled down the columns |
+---| Number, boolean | rank 0, or `dims` filled with it |
+---| Array | its elements and dtype, in `dims` if given |
+---| Pointer (light userdata) | `dims` elements, which must lie in an array or in memory that the host registered |
+---| nil | zeros |
 ---@param source? table|string|lunarray.Value|lightuserdata
 ---@param dims? integer[]|integer|lunarray.Dtype|lunarray.SourceOptions
 ---@param dtype? lunarray.Dtype|lunarray.SourceOptions
@@ -18,38 +31,28 @@ local Array = {}
 function la.array(source, dims, dtype, options) end
 Array.array = la.array
 
----Zeros. Takes extents or a table of them, then [dtype], [options].
----@param ... number|integer[]|lunarray.Dtype|lunarray.Options
+---Zeros. The extents may be one table.
+---@param ... number|integer[]|lunarray.Dtype|lunarray.Options `d1, d2, ..., [dtype], [options]`
 ---@return lunarray.Array
 function la.zeros(...) end
 
----Ones. Takes extents or a table of them, then [dtype], [options].
----@param ... number|integer[]|lunarray.Dtype|lunarray.Options
+---Ones. The extents may be one table.
+---@param ... number|integer[]|lunarray.Dtype|lunarray.Options `d1, d2, ..., [dtype], [options]`
 ---@return lunarray.Array
 function la.ones(...) end
 
----Ones on the diagonal; one extent gives a square. Takes extents or a table of them, then [dtype], [options].
----@param ... number|integer[]|lunarray.Dtype|lunarray.Options
+---Ones on the diagonal; `la.eye(3)` is 3x3.
+---@param ... number|integer[]|lunarray.Dtype|lunarray.Options `d1, d2, ..., [dtype], [options]`
 ---@return lunarray.Array
 function la.eye(...) end
 
----Uniform draws from [0, 1). Takes extents or a table of them, then [dtype], [options].
----@param ... number|integer[]|lunarray.Dtype|lunarray.Options
----@return lunarray.Array
-function la.randu(...) end
-
----Standard normal draws. Takes extents or a table of them, then [dtype], [options].
----@param ... number|integer[]|lunarray.Dtype|lunarray.Options
----@return lunarray.Array
-function la.randn(...) end
-
----One value throughout. Takes extents or a table of them, then [dtype], [options].
+---One value throughout.
 ---@param value lunarray.Value
----@param ... number|integer[]|lunarray.Dtype|lunarray.Options
+---@param ... number|integer[]|lunarray.Dtype|lunarray.Options `d1, d2, ..., [dtype], [options]`
 ---@return lunarray.Array
 function la.constant(value, ...) end
 
----From `first` to `last` inclusive; s64 for integers.
+---From `first` to `last`, which it includes within rounding; s64 for integers.
 ---@param first number
 ---@param last number
 ---@param step? number|lunarray.Dtype|lunarray.Options
@@ -67,9 +70,8 @@ function la.range(first, last, step, dtype, options) end
 ---@return lunarray.Array
 function la.linspace(first, last, count, dtype, options) end
 
----Restarts the random stream.
----@param seed integer
-function la.seed(seed) end
+-- ## Copies
+-- A copy shares no memory.
 
 ---A dense, writable copy.
 ---@param a lunarray.Array
@@ -92,7 +94,16 @@ Array.as_type = la.as_type
 function la.to(a, device) end
 Array.to = la.to
 
----Nested tables, with the first dimension outermost.
+-- ## Getting elements out
+
+---The only element, or its real and imaginary parts.
+---@param a lunarray.Array
+---@return any value
+---@return number? imaginary
+function la.item(a) end
+Array.item = la.item
+
+---Nested tables, with the first dimension outermost, so `t[i][j] == a[i][j]`.
 ---@param a lunarray.Array
 ---@return any
 function la.to_table(a) end
@@ -122,10 +133,3 @@ Array.to_array = la.to_array
 ---@return integer[]? shape
 function la.to_ctype(a, row_major, return_shape) end
 Array.to_ctype = la.to_ctype
-
----The only element; a complex one as its two parts.
----@param a lunarray.Array
----@return any value
----@return number? imaginary
-function la.item(a) end
-Array.item = la.item

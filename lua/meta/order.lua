@@ -1,10 +1,18 @@
 ---@meta _
--- Sorting, searching, running totals and counting. A dimension defaults to the first.
+-- # Sorting, searching, running totals and counting
+-- `dim` defaults to the first dimension. NaN sorts last in either direction, and ties keep their
+-- order. Complex values have no order. The C functions are in `lunarray_order.h`.
 
 ---@class lunarray.Array
 local Array = {}
 
----Each line along a dimension, sorted with NaN last.
+-- ## Sorting and searching
+-- ```lua
+-- local by_price = goods[goods[":, 2"]:argsort()]   -- rows, in the order of column 2
+-- local best, classes = scores:topk(5, 2)           -- five for each row
+-- ```
+
+---Each line along `dim`, sorted with NaN last. It takes `{descending = true}`.
 ---@param a lunarray.Array
 ---@param dim? integer|{descending?: boolean}
 ---@param options? {descending?: boolean}
@@ -12,7 +20,8 @@ local Array = {}
 function la.sort(a, dim, options) end
 Array.sort = la.sort
 
----The positions that sort each line. Ties keep their order.
+---The positions that sort each line, for `take_along`. Ties keep their order. It takes
+---`{descending = true}`.
 ---@param a lunarray.Array
 ---@param dim? integer|{descending?: boolean}
 ---@param options? {descending?: boolean}
@@ -20,7 +29,8 @@ Array.sort = la.sort
 function la.argsort(a, dim, options) end
 Array.argsort = la.argsort
 
----The k greatest values of each line, best first.
+---The k greatest values of each line, or with `{smallest = true}` the least, best first; and their
+---positions.
 ---@param a lunarray.Array
 ---@param k integer
 ---@param dim? integer|{smallest?: boolean}
@@ -30,7 +40,9 @@ Array.argsort = la.argsort
 function la.topk(a, k, dim, options) end
 Array.topk = la.topk
 
----The distinct elements, sorted; then those of the counts and the inverse that are asked for.
+---The distinct elements as a sorted vector, with one NaN at most. Then, as `{counts = true,
+---inverse = true}` asks: how often each occurs, and the positions with which `values[inverse]`
+---rebuilds `a`.
 ---@param a lunarray.Array
 ---@param options? {counts?: boolean, inverse?: boolean}
 ---@return lunarray.Array values
@@ -38,7 +50,9 @@ Array.topk = la.topk
 function la.unique(a, options) end
 Array.unique = la.unique
 
----The positions at which to insert values into a sorted vector. A number gives a number.
+---For each value, the first position in a vector whose element is not less (with `{side =
+---"right"}`: is greater), or `#sorted + 1`. A number gives a number. The vector's order is not
+---checked.
 ---@param sorted lunarray.Array
 ---@param values lunarray.Value
 ---@param options? {side?: "left"|"right"}
@@ -46,42 +60,57 @@ Array.unique = la.unique
 function la.searchsorted(sorted, values, options) end
 Array.searchsorted = la.searchsorted
 
----Running sums; 64-bit for integers and b8.
+-- ## Running totals
+-- f32 totals are kept in f64, and f64 sums are compensated, so a long sum stays as accurate as a
+-- short one. The number of threads changes no bit.
+
+---Running sums, in the dtype of `sum`.
 ---@param a lunarray.Array
 ---@param dim? integer
 ---@return lunarray.Array
 function la.cumsum(a, dim) end
 Array.cumsum = la.cumsum
 
----Running products; 64-bit for integers and b8.
+---Running products, in the dtype of `sum`.
 ---@param a lunarray.Array
 ---@param dim? integer
 ---@return lunarray.Array
 function la.cumprod(a, dim) end
 Array.cumprod = la.cumprod
 
----The least element so far.
+---The least element so far; NaN from the first NaN on.
 ---@param a lunarray.Array
 ---@param dim? integer
 ---@return lunarray.Array
 function la.cummin(a, dim) end
 Array.cummin = la.cummin
 
----The greatest element so far.
+---The greatest element so far; NaN from the first NaN on.
 ---@param a lunarray.Array
 ---@param dim? integer
 ---@return lunarray.Array
 function la.cummax(a, dim) end
 Array.cummax = la.cummax
 
----How often each of 1, 2, 3... occurs.
+-- ## Counting and interpolating
+
+---@class lunarray.HistogramOptions
+---@field range? number[] `{low, high}`, the outer edges of equal bins; by default the least and greatest finite elements.
+---@field weights? lunarray.Array Of a's shape, and summed in place of ones.
+---@field density? boolean Scales the result so that its integral is 1.
+
+---How often each of 1, 2, 3... occurs. Any other element is an error, so add 1 to labels that
+---start at 0. The option `length` is the least number of bins, and `weights`, an array of a's
+---shape, is summed in place of ones.
 ---@param a lunarray.Array
 ---@param options? {weights?: lunarray.Array, length?: integer}
 ---@return lunarray.Array
 function la.bincount(a, options) end
 Array.bincount = la.bincount
 
----Counts the elements in equal bins (10 by default), or between given edges.
+---Counts and edges. `bins` is a number of equal bins (10; at most 2^27) or an array of rising
+---edges. A bin holds its lower edge, and the last its upper one too. NaN and elements outside are
+---left out.
 ---@param a lunarray.Array
 ---@param bins? integer|lunarray.Array|lunarray.HistogramOptions
 ---@param options? lunarray.HistogramOptions
@@ -90,7 +119,9 @@ Array.bincount = la.bincount
 function la.histogram(a, bins, options) end
 Array.histogram = la.histogram
 
----Straight lines between known points, at x. A number gives a number.
+---Straight lines between the known points, at x. A number gives a number. `known_x` must not fall.
+---The options `left` and `right` are the results beyond the ends; by default the first and the
+---last `known_y`.
 ---@param x lunarray.Value
 ---@param known_x lunarray.Array
 ---@param known_y lunarray.Array
@@ -99,7 +130,11 @@ Array.histogram = la.histogram
 function la.interp(x, known_x, known_y, options) end
 Array.interp = la.interp
 
----@class lunarray.HistogramOptions
----@field range? number[] The outer edges of equal bins.
----@field weights? lunarray.Array
----@field density? boolean
+-- ## How it works
+-- The CPU sorts order-preserving integer keys with Highway's vqsort, from the module
+-- `lunarray_vqsort.so`, which loads on first use. Short lines go through sorting networks, 16 at a
+-- time. A long line is dealt into buckets that threads share; `topk` and quantiles sort only the
+-- buckets that they need. Types of 8 and 16 bits are widened to 32 for sorting.
+--
+-- A GPU uses a merge sort, on lines of fewer than 2^32 - 1 elements. Like all of the [CUDA
+-- path](../cuda.md), it has run only under the stand-in. `scripts/bench order` gives timings.

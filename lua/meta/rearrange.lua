@@ -1,26 +1,21 @@
 ---@meta _
--- Views, and arrays built by rearranging others.
+-- # Views and rearrangements
+-- A dimension that is left out is the first. The C functions are in `src/lunarray_shape.h`.
 
 ---@class lunarray.Array
 local Array = {}
 
----A view with any strides within `a`'s storage. Read-only if it overlaps itself.
----@param a lunarray.Array
----@param dims integer[]|integer
----@param strides integer[]|integer
----@param offset? integer
----@return lunarray.Array
-function la.as_strided(a, dims, strides, offset) end
-Array.as_strided = la.as_strided
+-- ## Views
+-- These share memory with `a`, and write through unless marked read-only.
 
----A view without the named dimensions of extent 1, by default all of them.
+---A view without those dimensions of extent 1, by default all of them.
 ---@param a lunarray.Array
----@param ... integer|integer[]
+---@param ... integer|integer[] `[dim or {dims}]`
 ---@return lunarray.Array
 function la.squeeze(a, ...) end
 Array.squeeze = la.squeeze
 
----A view with a new dimension of extent 1, by default the first.
+---A view with a new dimension of extent 1, by default the first; -1 puts it last.
 ---@param a lunarray.Array
 ---@param dim? integer
 ---@return lunarray.Array
@@ -29,12 +24,13 @@ Array.unsqueeze = la.unsqueeze
 
 ---A read-only view, stretched to a shape.
 ---@param a lunarray.Array
----@param ... integer|integer[]
+---@param ... integer|integer[] `d1, d2, ...`
 ---@return lunarray.Array
 function la.broadcast_to(a, ...) end
 Array.broadcast_to = la.broadcast_to
 
----Views of so many near-equal parts, or of parts with the listed sizes.
+---A list of views: so many parts, as equal as can be and the longer ones first, or parts of the
+---listed sizes.
 ---@param a lunarray.Array
 ---@param parts integer|integer[]
 ---@param dim? integer
@@ -42,14 +38,46 @@ Array.broadcast_to = la.broadcast_to
 function la.split(a, parts, dim) end
 Array.split = la.split
 
----Joins a list of arrays, or the arguments, along a new dimension, by default the first.
+---At rank 2 or more, a view of each batch's diagonal `k` places above the main one. At rank 1, a
+---new square matrix with `a` on diagonal `k`; use `a:flat()` for a row or an n x 1 column.
+---
+---```lua
+---m:diag():addi(1e-6) -- changes m
+---```
+---@param a lunarray.Array
+---@param k? integer
+---@return lunarray.Array
+function la.diag(a, k) end
+Array.diag = la.diag
+
+---A view with any layout within a's storage; read-only if it shows an element twice.
+---
+---Strides and offsets are in elements, as `a:strides()` and `a:offset()` give them. The offset
+---defaults to `a`'s own.
+---
+---```lua
+---local windows = x:as_strided({#x - 2, 3}, {1, 1}) -- each row is three neighbours of a dense vector
+---local smooth = windows:mean(2)
+---```
+---@param a lunarray.Array
+---@param dims integer[]|integer
+---@param strides integer[]|integer
+---@param offset? integer
+---@return lunarray.Array
+function la.as_strided(a, dims, strides, offset) end
+Array.as_strided = la.as_strided
+
+-- ## New arrays
+
+---Arrays of one shape, joined along a new dimension; -1 makes batches. They may be one list:
+---`la.stack({a, b}, -1)`.
 ---@param a lunarray.Array|lunarray.Array[]
----@param ... lunarray.Array|integer
+---@param ... lunarray.Array|integer `b, ..., [dim]`
 ---@return lunarray.Array
 function la.stack(a, ...) end
 Array.stack = la.stack
 
----The slices at some positions, read-only.
+---The slices at an array or list of positions; a pick, and so read-only.
 ---@param a lunarray.Array
 ---@param indices lunarray.Array|integer[]
 ---@param dim? integer
@@ -59,12 +87,12 @@ Array.take = la.take
 
 ---All of `a`, so many times along each dimension.
 ---@param a lunarray.Array
----@param ... integer|integer[]
+---@param ... integer|integer[] `n1, n2, ...`
 ---@return lunarray.Array
 function la.tile(a, ...) end
 Array.tile = la.tile
 
----Each slice several times in a row.
+---Each slice several times in a row. `times` may be a vector or list, with a count for each.
 ---@param a lunarray.Array
 ---@param times integer|integer[]|lunarray.Array
 ---@param dim? integer
@@ -72,7 +100,7 @@ Array.tile = la.tile
 function la.repeat_each(a, times, dim) end
 Array.repeat_each = la.repeat_each
 
----Moves elements on, and round from the end to the start.
+---Elements moved on, and round from the end to the start. `shift` and `dim` may be lists.
 ---@param a lunarray.Array
 ---@param shift integer|integer[]
 ---@param dim? integer|integer[]
@@ -80,7 +108,18 @@ Array.repeat_each = la.repeat_each
 function la.roll(a, shift, dim) end
 Array.roll = la.roll
 
----Adds a border: one width, or for each dimension a width or `{before, after}`.
+---`a` with a border.
+---
+---`widths` is one number for both ends of every dimension, or a list with a number or `{before,
+---after}` for each leading dimension. So `a:pad({1, 2})` adds two rows and four columns, and
+---`v:pad({{1, 2}})` three elements.
+---
+---| Options | `{1, 2, 3}` padded by 2 |
+---|---|---|
+---| `{mode = "constant", value = 0}`, the default | `0 0 1 2 3 0 0` |
+---| `{mode = "edge"}` | `1 1 1 2 3 3 3` |
+---| `{mode = "reflect"}` | `3 2 1 2 3 2 1` |
+---| `{mode = "wrap"}` | `2 3 1 2 3 1 2` |
 ---@param a lunarray.Array
 ---@param widths integer|(integer|integer[])[]
 ---@param options? {mode?: "constant"|"edge"|"reflect"|"wrap", value?: lunarray.Value}
@@ -88,7 +127,7 @@ Array.roll = la.roll
 function la.pad(a, widths, options) end
 Array.pad = la.pad
 
----Each slice less the one before it, `n` times over.
+---Each slice less the one before it; with `{n = 2}`, twice over.
 ---@param a lunarray.Array
 ---@param dim? integer|{n: integer}
 ---@param options? {n: integer}
@@ -96,30 +135,24 @@ Array.pad = la.pad
 function la.diff(a, dim, options) end
 Array.diff = la.diff
 
----At rank 1, a matrix with `a` on diagonal `k`. Otherwise a view of that diagonal.
----@param a lunarray.Array
----@param k? integer
----@return lunarray.Array
-function la.diag(a, k) end
-Array.diag = la.diag
-
----Zeros above diagonal `k`.
+---Each batch with zeros above diagonal `k`.
 ---@param a lunarray.Array
 ---@param k? integer
 ---@return lunarray.Array
 function la.tril(a, k) end
 Array.tril = la.tril
 
----Zeros below diagonal `k`.
+---Each batch with zeros below diagonal `k`.
 ---@param a lunarray.Array
 ---@param k? integer
 ---@return lunarray.Array
 function la.triu(a, k) end
 Array.triu = la.triu
 
----A grid for each vector. The first runs along the rows, or with `"ij"` down the columns.
+---A grid for each vector. The first runs along the rows (`{indexing = "xy"}`), or with `"ij"` down
+---the columns.
 ---@param a lunarray.Array
----@param ... lunarray.Array|{indexing: "xy"|"ij"}
+---@param ... lunarray.Array|{indexing: "xy"|"ij"} `b, ..., [options]`
 ---@return lunarray.Array ...
 function la.meshgrid(a, ...) end
 Array.meshgrid = la.meshgrid

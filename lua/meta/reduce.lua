@@ -1,13 +1,20 @@
 ---@meta _
--- Reductions. With no dimension, a reduction gives a Lua value.
+-- # Reductions
 
 ---@class lunarray.Array
 local Array = {}
 
+-- ## Over all elements, or along dimensions
+-- `dim` is a dimension or a list of them. With none, a reduction gives a Lua value, and `argmax()`
+-- is a position in `a:flat()`. Ties go to the first. Sums of integers and b8 are 64-bit, and their
+-- `mean`, `var`, `std` and `median` are f64. Float sums are at least as accurate as pairwise
+-- summation, and those of f16 are f32. A dimension beyond the rank is an error, except 2 of a
+-- vector.
+
 ---@class lunarray.ReduceOptions
----@field keep? boolean Keep reduced dimensions at extent 1; true when they are named.
----@field skip_nan? boolean
----@field ddof? number For var and std; 1 by default.
+---@field keep? boolean Keeps dimensions at extent 1, so that the result broadcasts against `a`. True if they are named.
+---@field skip_nan? boolean Ignores NaN, which otherwise propagates. False by default.
+---@field ddof? number `var` and `std` divide by n - ddof; 1 by default.
 
 ---The sum; 64-bit for integers and b8.
 ---@param a lunarray.Array
@@ -66,6 +73,8 @@ function la.argmax(a, dim, options) end
 Array.argmax = la.argmax
 
 ---The variance, divided by n - ddof.
+---
+---It takes two passes and corrects for the rounding of the mean, so a large mean costs no digits.
 ---@param a lunarray.Array
 ---@param dim? integer|integer[]|lunarray.ReduceOptions
 ---@param options? lunarray.ReduceOptions
@@ -74,6 +83,8 @@ function la.var(a, dim, options) end
 Array.var = la.var
 
 ---The standard deviation, from the variance divided by n - ddof.
+---
+---It is computed as `var` is, and gives 0.1 to 8 digits on NIST's NumAcc4 in f64.
 ---@param a lunarray.Array
 ---@param dim? integer|integer[]|lunarray.ReduceOptions
 ---@param options? lunarray.ReduceOptions

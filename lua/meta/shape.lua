@@ -1,12 +1,17 @@
 ---@meta _
--- Views, joining and picking.
+-- # Reshaping, joining and picking
+-- [indexing.md](../indexing.md) covers `a[...]` and `a(...)`, and [rearrange.md](rearrange.md)
+-- stacking, splitting, tiling, padding and diagonals.
 
 ---@class lunarray.Array
 local Array = {}
 
----The same elements in another shape; one extent may be -1. A view if strides allow, else read-only.
+-- ## Reshaping and joining
+
+---The same elements in another shape; one extent may be -1. A view if strides allow, else
+---read-only.
 ---@param a lunarray.Array
----@param ... number|integer[]|{order: lunarray.Order}
+---@param ... number|integer[]|{order: lunarray.Order} `d1, d2, ..., [options]`
 ---@return lunarray.Array
 function la.reshape(a, ...) end
 Array.reshape = la.reshape
@@ -20,7 +25,7 @@ Array.flat = la.flat
 
 ---A view whose dimensions are the listed ones of `a`.
 ---@param a lunarray.Array
----@param ... integer|integer[]
+---@param ... integer|integer[] `d1, d2, ...`
 ---@return lunarray.Array
 function la.permute(a, ...) end
 Array.permute = la.permute
@@ -32,43 +37,38 @@ Array.permute = la.permute
 function la.flip(a, dim) end
 Array.flip = la.flip
 
----`a.T`, or with `conjugate` `a.H`.
+---`a.T`, which has the first two dimensions swapped; or with `conjugate` `a.H`, which also
+---conjugates.
 ---@param a lunarray.Array
 ---@param conjugate? boolean
 ---@return lunarray.Array
 function la.transpose(a, conjugate) end
 Array.transpose = la.transpose
 
----Transposes square slices where they are.
+---The same, written into a's square slices.
 ---@param a lunarray.Array
 ---@param conjugate? boolean
 ---@return lunarray.Array a
 function la.transpose_inplace(a, conjugate) end
 Array.transpose_inplace = la.transpose_inplace
 
----Joins a list of arrays, or the arguments, along a last argument that is 1 by default.
+---Arrays joined, by default along the first dimension. They may be one list: `la.concat({a, b},
+---2)`.
 ---@param a lunarray.Array|lunarray.Array[]
----@param ... lunarray.Array|integer
+---@param ... lunarray.Array|integer `b, ..., [dim]`
 ---@return lunarray.Array
 function la.concat(a, ...) end
 Array.concat = la.concat
 
----Writes the last argument at the indices before it.
----@param a lunarray.Array
----@param ... any
----@return lunarray.Array a
-function la.set(a, ...) end
-Array.set = la.set
+-- ## Picking and writing
 
----Adds at an index; repeated positions accumulate.
+---The positions in `a:flat()` of the elements that are not zero.
 ---@param a lunarray.Array
----@param index lunarray.Array|table|string|integer
----@param value lunarray.Value
----@return lunarray.Array a
-function la.add_at(a, index, value) end
-Array.add_at = la.add_at
+---@return lunarray.Array
+function la.find(a) end
+Array.find = la.find
 
----The elements whose positions along `dim` are in `indices`.
+---Reads one position along `dim` for each element of `indices`.
 ---@param a lunarray.Array
 ---@param indices lunarray.Array
 ---@param dim integer
@@ -76,7 +76,7 @@ Array.add_at = la.add_at
 function la.take_along(a, indices, dim) end
 Array.take_along = la.take_along
 
----Writes the elements whose positions along `dim` are in `indices`.
+---Writes one position along `dim` for each element of `indices`, and gives `a`.
 ---@param a lunarray.Array
 ---@param indices lunarray.Array
 ---@param value lunarray.Value
@@ -85,8 +85,17 @@ Array.take_along = la.take_along
 function la.put_along(a, indices, value, dim) end
 Array.put_along = la.put_along
 
----The positions in `a:flat()` of the elements that are not zero.
+---Writes a value at the indices before it, and gives `a`.
 ---@param a lunarray.Array
----@return lunarray.Array
-function la.find(a) end
-Array.find = la.find
+---@param ... any `i, j, ..., value`
+---@return lunarray.Array a
+function la.set(a, ...) end
+Array.set = la.set
+
+---Adds at an index, and gives `a`. Repeated positions accumulate.
+---@param a lunarray.Array
+---@param index lunarray.Array|table|string|integer
+---@param value lunarray.Value
+---@return lunarray.Array a
+function la.add_at(a, index, value) end
+Array.add_at = la.add_at

@@ -1,5 +1,7 @@
 ---@meta _
--- Fourier transforms and convolution.
+-- # Fourier transforms and convolution
+-- The C functions are in `src/lunarray_signal.h`. `scripts/examples/spectral_filter.lua` and
+-- `life.lua` use these.
 
 ---@class lunarray.Array
 local Array = {}
@@ -7,6 +9,25 @@ local Array = {}
 ---@alias lunarray.FftOptions {norm: "backward"|"ortho"|"forward"}
 ---@alias lunarray.ConvolutionMode "full"|"same"|"valid"
 ---@alias lunarray.ConvolutionOptions {method: "auto"|"direct"|"fft"}
+
+-- ## Transforms
+-- ```lua
+-- local x = la.randn(1000, 3)
+-- x:fft()                  -- each column
+-- x:fft(nil, 2)            -- each row; the length comes first
+-- x:rfft(1024):irfft(1024) -- padded with zeros
+-- ```
+--
+-- - Any length works, and costs n log n. One that is given cuts the signal or pads it with zeros.
+--   Other dimensions are batches.
+-- - `rfft2` and `rfftn` halve the **first** of their dimensions, as Julia does; NumPy halves the
+--   last.
+-- - The inverse divides by the length. `{norm = "forward"}` moves that to the transform, and
+--   `{norm = "ortho"}` shares it.
+-- - f64, c64 and integers above 16 bits are transformed in double precision, and the rest in
+--   single.
+-- - On one CPU, a line's transform has the same bits in every run, for any layout and on any
+--   number of threads.
 
 ---The Fourier transform along a dimension, by default the first, of `a` cut or padded to `length`.
 ---@param a lunarray.Array
@@ -26,7 +47,7 @@ Array.fft = la.fft
 function la.ifft(a, length, dim, options) end
 Array.ifft = la.ifft
 
----The first `length // 2 + 1` values of the transform of a real array.
+---The first `length // 2 + 1` values of a real array's transform, which determine the rest.
 ---@param a lunarray.Array
 ---@param length? integer|lunarray.FftOptions
 ---@param dim? integer|lunarray.FftOptions
@@ -35,7 +56,8 @@ Array.ifft = la.ifft
 function la.rfft(a, length, dim, options) end
 Array.rfft = la.rfft
 
----The inverse of `rfft`. `length` is the result's, and is even unless given.
+---The inverse of `rfft`. `length` is the signal's, by default `2 * (m - 1)` for m values, so pass
+---an odd one.
 ---@param a lunarray.Array
 ---@param length? integer|lunarray.FftOptions
 ---@param dim? integer|lunarray.FftOptions
@@ -80,7 +102,7 @@ Array.rfft2 = la.rfft2
 function la.irfft2(a, lengths, dims, options) end
 Array.irfft2 = la.irfft2
 
----`fft` along several dimensions, by default all.
+---`fft` along any dimensions: by default all, or as many as there are lengths.
 ---@param a lunarray.Array
 ---@param lengths? integer[]|lunarray.FftOptions
 ---@param dims? integer[]|lunarray.FftOptions
@@ -89,7 +111,7 @@ Array.irfft2 = la.irfft2
 function la.fftn(a, lengths, dims, options) end
 Array.fftn = la.fftn
 
----`ifft` along several dimensions, by default all.
+---`ifft` along several dimensions, as for `fftn`.
 ---@param a lunarray.Array
 ---@param lengths? integer[]|lunarray.FftOptions
 ---@param dims? integer[]|lunarray.FftOptions
@@ -98,7 +120,7 @@ Array.fftn = la.fftn
 function la.ifftn(a, lengths, dims, options) end
 Array.ifftn = la.ifftn
 
----`rfft` along several dimensions, by default all. The first of them is the halved one.
+---`rfft` along several dimensions, as for `fftn`. The first of them is the halved one.
 ---@param a lunarray.Array
 ---@param lengths? integer[]|lunarray.FftOptions
 ---@param dims? integer[]|lunarray.FftOptions
@@ -107,7 +129,7 @@ Array.ifftn = la.ifftn
 function la.rfftn(a, lengths, dims, options) end
 Array.rfftn = la.rfftn
 
----`irfft` along several dimensions, by default all. The first of them is the halved one.
+---`irfft` along several dimensions, as for `fftn`. The first of them is the halved one.
 ---@param a lunarray.Array
 ---@param lengths? integer[]|lunarray.FftOptions
 ---@param dims? integer[]|lunarray.FftOptions
@@ -146,6 +168,27 @@ function la.fftfreq(length, spacing, dtype, options) end
 ---@return lunarray.Array
 function la.rfftfreq(length, spacing, dtype, options) end
 
+-- ## Convolution
+-- | Mode | Extent, for n values and k taps | Covers |
+-- |---|---|---|
+-- | `"full"` (default) | n + k - 1 | every overlap |
+-- | `"same"` | n | the middle of that, after the first (k - 1) // 2 |
+-- | `"valid"` | abs(n - k) + 1 | where one array covers the other, which it must be able to in all dimensions |
+--
+-- - Missing dimensions have extent 1. So a vector filters each column of a matrix, `kernel.T` each
+--   row, and a matrix each channel of an image.
+-- - Types promote. Integers and b8 give s64, or u64 if neither is signed, as sums do.
+-- - Where either array has an extent of 0, so has the result; `"same"` gives zeros.
+--
+-- `{method = "auto"}`, the default, sums directly or multiplies spectra, whichever it estimates to
+-- be faster.
+--
+-- | | `"direct"` | `"fft"` | `"auto"` |
+-- |---|---|---|---|
+-- | Rounding | relative to the terms of each sum | relative to the largest values in the arrays | either |
+-- | NaN and infinity | reach only the sums that they are in | spread | sums directly |
+-- | Integers | exact | exact, or an error if too large for that | exact |
+
 ---Convolves along every dimension, with zeros beyond the edges. The mode is "full" by default.
 ---@param a lunarray.Array
 ---@param kernel lunarray.Array
@@ -163,3 +206,21 @@ Array.convolve = la.convolve
 ---@return lunarray.Array
 function la.correlate(a, kernel, mode, options) end
 Array.correlate = la.correlate
+
+-- ## Libraries
+-- **CPU.** Transforms use FFTW, which is under the GPL. It is linked only into `lunarray_fftw.so`,
+-- a module beside the core library that loads on first use; whoever distributes that file does so
+-- under the GPL. It is built when FFTW's static libraries are found (`libfftw3-dev`), unless
+-- `-DLUNARRAY_FFTW=OFF`. Without it, a transform is an error that says how to get it, and
+-- convolution sums directly.
+--
+-- The module's FFTW is private, so a host's own planner, wisdom and threads are untouched. Plans
+-- are estimated rather than timed. The last 64 are kept, or fewer once their lengths total 2^23.
+-- Transforms run on lunarray's threads. A long length with several prime factors above 7, which
+-- FFTW is slow to plan, is split into two batches of short transforms. `scripts/bench signal`
+-- times these functions beside SciPy, which is faster on large batches of real lines whose length
+-- is not a power of two.
+--
+-- **GPU.** Transforms use cuFFT, loaded on first use, and each context keeps 32 plans. This path
+-- has run only against the test [stand-in](../cuda.md#tests-without-a-gpu), not on a GPU.
+-- Convolution of floats waits for the GPU while it checks that values are finite.

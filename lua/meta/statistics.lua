@@ -1,10 +1,31 @@
 ---@meta _
--- Quantiles, covariances, softmax and its kin, and closeness.
+-- # Statistics
+-- Floats keep their dtype. Integers give f64, but promote as for `exp` in `logsumexp`, `softmax`
+-- and `sigmoid`. The C functions are in `lunarray_statistics.h`, and `scripts/bench statistics`
+-- gives timings.
+--
+-- `var`, `std` and `median` are [reductions](reduce.md).
 
 ---@class lunarray.Array
 local Array = {}
 
----Quantiles, from 0 to 1. Several take the place of the first reduced dimension.
+---@class lunarray.QuantileOptions
+---@field keep? boolean
+---@field skip_nan? boolean
+---@field method? "linear"|"weibull"
+
+-- ## Quantiles
+-- One q reduces as `median` does, with `keep` and `skip_nan`. A list or vector of q takes the
+-- place of the first reduced dimension, so `x:quantile({0.25, 0.75}, 1)` of an n x m matrix is 2 x
+-- m. Values between two elements are interpolated linearly.
+--
+-- | `method` | Position of q among n sorted elements | `la.range(1, 10):percentile(25)` |
+-- |---|---|---|
+-- | `"linear"` (default) | 1 + q (n - 1) | 3.25 |
+-- | `"weibull"` | q (n + 1), within the ends | 2.75 |
+
+---The value below which a share q, from 0 to 1, of the elements lies; NaN for no elements. `dim`
+---may be a list.
 ---@param a lunarray.Array
 ---@param q number|number[]|lunarray.Array
 ---@param dim? integer|integer[]|lunarray.QuantileOptions
@@ -13,7 +34,7 @@ local Array = {}
 function la.quantile(a, q, dim, options) end
 Array.quantile = la.quantile
 
----Quantiles, from 0 to 100.
+---As `quantile`, with q from 0 to 100.
 ---@param a lunarray.Array
 ---@param q number|number[]|lunarray.Array
 ---@param dim? integer|integer[]|lunarray.QuantileOptions
@@ -22,7 +43,10 @@ Array.quantile = la.quantile
 function la.percentile(a, q, dim, options) end
 Array.percentile = la.percentile
 
----The covariances of the columns. Vectors give a Lua value.
+-- ## Covariance, softmax and closeness
+
+---The covariance of each column of `a` with each column of `b`, or of `a` again. Rows are
+---observations; vectors give a Lua value; `b` is conjugated. The option `ddof` is 1 by default.
 ---@param a lunarray.Array
 ---@param b? lunarray.Array|{ddof?: number}
 ---@param options? {ddof?: number}
@@ -30,14 +54,14 @@ Array.percentile = la.percentile
 function la.cov(a, b, options) end
 Array.cov = la.cov
 
----The correlations of the columns. Vectors give a Lua value.
+---Pearson's correlations of the columns, as for `cov`; NaN for a constant column.
 ---@param a lunarray.Array
 ---@param b? lunarray.Array
 ---@return any
 function la.corrcoef(a, b) end
 Array.corrcoef = la.corrcoef
 
----log(sum(exp(a))), without overflow.
+---`log(sum(exp(a)))` without overflow; a reduction, with `keep` and `skip_nan`.
 ---@param a lunarray.Array
 ---@param dim? integer|integer[]|lunarray.ReduceOptions
 ---@param options? lunarray.ReduceOptions
@@ -45,14 +69,15 @@ Array.corrcoef = la.corrcoef
 function la.logsumexp(a, dim, options) end
 Array.logsumexp = la.logsumexp
 
----exp(a) / sum(exp(a)), by default along the first dimension.
+---`exp(a) / sum(exp(a))` along a dimension or a list of them, by default the first. Elements of
+---+inf share the whole, and a line of only -inf gives NaN.
 ---@param a lunarray.Array
 ---@param dim? integer|integer[]
 ---@return lunarray.Array
 function la.softmax(a, dim) end
 Array.softmax = la.softmax
 
----1 / (1 + exp(-a)).
+---`1 / (1 + exp(-a))`.
 ---@param a lunarray.Value
 ---@return lunarray.Array
 function la.sigmoid(a) end
@@ -64,7 +89,8 @@ Array.sigmoid = la.sigmoid
 function la.lgamma(a) end
 Array.lgamma = la.lgamma
 
----Where a equals b, or abs(a - b) <= atol + rtol * abs(b).
+---A mask: equal, or finite with `abs(a - b) <= atol + rtol * abs(b)`. The options are `rtol`
+---(1e-5), `atol` (1e-8) and `equal_nan` (false).
 ---@param a lunarray.Value
 ---@param b lunarray.Value
 ---@param options? {rtol?: number, atol?: number, equal_nan?: boolean}
@@ -72,15 +98,10 @@ Array.lgamma = la.lgamma
 function la.isclose(a, b, options) end
 Array.isclose = la.isclose
 
----Whether isclose holds everywhere.
+---Whether `isclose` holds everywhere, with the same options.
 ---@param a lunarray.Value
 ---@param b lunarray.Value
 ---@param options? {rtol?: number, atol?: number, equal_nan?: boolean}
 ---@return boolean
 function la.allclose(a, b, options) end
 Array.allclose = la.allclose
-
----@class lunarray.QuantileOptions
----@field keep? boolean
----@field skip_nan? boolean
----@field method? "linear"|"weibull"

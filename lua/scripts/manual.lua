@@ -1,7 +1,7 @@
 -- Reads the annotations in meta/, for la.help and for the reference.
 --
--- A file is a topic. Its `--` comments are Markdown: "# " starts the title and "## " a section,
--- whose text applies to the functions after it. A function's first paragraph sums it up.
+-- A file is a topic. Its `--` comments are Markdown: the first line is the title, and "## " starts
+-- a section, whose text applies to the functions after it. A function's first paragraph sums it up.
 local manual = {}
 
 ---@alias lunarray.Field {name: string, optional: boolean, type: string, text: string}
@@ -73,8 +73,8 @@ local function read_topic(book, name, source)
       book.aliases[rest:match("^%S+")] = rest:match("^%S+ (.*)")
     elseif line:find("^%-%-%-") then
       entry.text = entry.text .. (tag and "" or line:sub(4) .. "\n")
-    elseif line:find("^%-%- # ") then
-      topic.title = line:sub(6)
+    elseif line:find("^%-%- ") and topic.title == "" then
+      topic.title = line:match("^%-%- #? ?(.-)%.?$")
     elseif line:find("^%-%- ## ") then
       section = {title = line:sub(7), text = "", classes = {}}
       table.insert(topic, section)

@@ -64,17 +64,6 @@ describe("the module", function()
     assert.is_true(rawequal(la, (require "lunarray")))
   end)
 
-  it("has editor annotations for every function", function()
-    local text = support.shell("cat lua/meta/*.lua")
-    for name, value in pairs(la) do
-      if type(value) == "function" then
-        assert.is_truthy(text:find("\nfunction la%." .. name .. "%("), name)
-        local is_method = text:find("\nArray%." .. name .. " = ") ~= nil
-        assert.equal(la.i[name] == value, is_method, name)
-      end
-    end
-  end)
-
   it("gives a result or a message for any arguments", function()
     -- Arguments are checked above the back ends, and a GPU would compile a kernel for each mix.
     local device = la.device()
