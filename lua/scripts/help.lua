@@ -19,40 +19,61 @@ local function wrap(text, first)
   return (table.concat(lines, "\n"):gsub(" +$", ""))
 end
 
----Markdown, for a terminal. A table becomes a list of its rows, under their first cells.
+---A Markdown table as a list of its rows, each under its first cell.
+---@param block string
+---@return string
+local function list_rows(block)
+  local headings, items = nil, {}
+  for line in block:gsub("\n|%-[^\n]*", ""):gmatch("|([^\n]*)") do
+    local cells = {}
+    for cell in line:gmatch(" *(.-) *|") do
+      local j = #cells + 1
+      local is_labelled = headings and #headings > 2 and j > 1
+      cells[j] = is_labelled and ("%s: %s."):format(headings[j], cell) or cell
+    end
+    if headings then
+      items[#items + 1] = "  " .. cells[1] .. "\n" .. wrap(table.concat(cells, " ", 2), "      ")
+    elseif #cells == 2 then
+      items[1] = ("  %s (%s):"):format(cells[1], cells[2])
+    end
+    headings = headings or cells
+  end
+  return table.concat(items, "\n")
+end
+
+---@param block string A paragraph, a list, a table or code.
+---@return string
+local function plain_block(block)
+  if block:find("^```") then
+    return (block:gsub("```%a*\n", "    "):gsub("\n```", ""):gsub("\n", "\n    "))
+  end
+  block = block:gsub("%[([^%]]*)%]%([%w./#_-]*%.[%w#_-]+%)", "%1"):gsub("%*%*", "")
+  if block:find("^|") then
+    return list_rows(block)
+  elseif block:find("^%- ") then
+    return (block:gsub("\n  ", " "):gsub("%- ([^\n]*)", function(item)
+      return wrap(item, "  - ")
+    end))
+  end
+  return wrap(block, "  ")
+end
+
+---Markdown, for a terminal.
 ---@param text string
 ---@return string
 local function plain(text)
-  local blocks = {}
-  for block in (text:match("^%s*(.-)%s*$") .. "\n\n"):gmatch("(.-)\n\n+") do
-    if block:find("^```") then
-      block = ("\n" .. block:gsub("```%a*\n", ""):gsub("\n```", "")):gsub("\n", "\n    "):sub(2)
-    else
-      block = block:gsub("%[([^%]]*)%]%([%w./#_-]*%.[%w#_-]+%)", "%1")
-        :gsub("`", ""):gsub("%*%*", "")
-      if block:find("^|") then
-        block = block:gsub("\n|%-[^\n]*", ""):gsub("| ?([^|\n]-) | ([^\n]*) |", function(key, cells)
-          return wrap(key .. ": " .. cells:gsub(" | ", "; "), "  - ")
-        end)
-      elseif block:find("^%- ") then
-        block = block:gsub("\n  ", " "):gsub("%- ([^\n]*)", function(item)
-          return wrap(item, "  - ")
-        end)
-      else
-        block = wrap(block, "  ")
-      end
-    end
-    blocks[#blocks + 1] = block ~= "" and block or nil
-  end
-  return table.concat(blocks, "\n\n")
+  return ((text .. "\n\n"):gsub("%s*(.-)\n\n", function(block)
+    return plain_block(block) .. "\n\n"
+  end))
 end
 
 ---@param field lunarray.Field
 ---@param indent string
+---@param type? string In place of its own.
 ---@return string
-local function field_line(field, indent)
-  local text = field.text:gsub("`", "")
-  return wrap(manual.plain_type(book, field.type) .. (text == "" and "" or ". " .. text),
+local function field_line(field, indent, type)
+  local text = field.name == "..." and field.text:gsub("^`.-`", "") or field.text
+  return wrap(manual.plain_type(book, type or field.type) .. (text == "" and "" or ". " .. text),
               ("%s%s: "):format(indent, field.name))
 end
 
@@ -62,7 +83,9 @@ end
 local function parameter_lines(entry)
   local lines, last = {}, entry.parameters[#entry.parameters]
   for _, parameter in ipairs(entry.parameters) do
-    lines[#lines + 1] = field_line(parameter, "  ")
+    -- Options may come early, in the place of what is left out, which need not be said each time.
+    local early = last.name == "options" and "|" .. last.type:gsub("%p", "%%%0") or nil
+    lines[#lines + 1] = field_line(parameter, "  ", early and (parameter.type:gsub(early, "")))
   end
   for name in (last and last.type or ""):gmatch("lunarray%.%w+") do
     local class = name ~= "lunarray.Array" and book.classes[name]
@@ -100,7 +123,7 @@ end
 local function list_functions(entries)
   local lines = {}
   for i, entry in ipairs(entries) do
-    local sentence = manual.summary(entry):gsub("`", ""):gsub("%. %u.*", ".")
+    local sentence = manual.summary(entry):gsub("%. %u.*", ".")
     lines[i] = wrap(sentence, ("  %-18s "):format(entry.name))
   end
   return table.concat(lines, "\n")
