@@ -156,6 +156,15 @@ static const char *describe(const lnl_call *call, int index) {
     return lua_isnoneornil(L, index) ? "nil" : lua_pushfstring(L, "a %s", luaL_typename(L, index));
 }
 
+/* The likely slip behind an argument that is no array: a table, or `a.sum()` for `a:sum()`. */
+static const char *array_hint(const lnl_call *call, int index, const lua_Debug *frame) {
+    if (lua_istable(call->L, index))
+        return " (la.array makes one)";
+    if (index == 1 && !strcmp(frame->namewhat, "field"))
+        return lua_pushfstring(call->L, " (a method takes a colon, as in a:%s)", call->name);
+    return "";
+}
+
 void lnl_expected(const lnl_call *call, int index, const char *what) {
     lua_State *L = call->L;
     luaL_checkstack(L, 4, NULL);
@@ -169,7 +178,8 @@ void lnl_expected(const lnl_call *call, int index, const char *what) {
         strcmp(frame.namewhat, "metamethod") != 0) {
         int position = index - !strcmp(frame.namewhat, "method");
         if (position)
-            lnl_error(call, "argument %d must be %s, not %s", position, what, found);
+            lnl_error(call, "argument %d must be %s, not %s%s", position, what, found,
+                      strcmp(what, "an array") ? "" : array_hint(call, index, &frame));
     }
     lnl_error(call, "expected %s, not %s", what, found);
 }

@@ -114,6 +114,10 @@ static void edit(const char *prompt) {
         if (ppoll(&input, 1, NULL, &waiting) > 0) {
             rl_callback_read_char();
         } else if (cancelled || errno != EINTR) {
+            /* Readline returns to the first column when it finishes, so the mark goes first. */
+            rl_point = rl_end;
+            rl_redisplay();
+            fputs(cancelled ? "^C" : "", stdout);
             rl_free_line_state();
             rl_callback_sigcleanup();
             finish(NULL);
@@ -126,13 +130,9 @@ static void edit(const char *prompt) {
 static line_status read_terminal(lua_State *L, const char *prompt) {
     reader = L;
     edit(prompt);
-    if (!edited && cancelled) {
-        puts("^C");
-        return LINE_CANCELLED;
-    }
     if (!edited) {
         putchar('\n');
-        return LINE_END;
+        return cancelled ? LINE_CANCELLED : LINE_END;
     }
     lua_pushstring(L, edited);
     free(edited);

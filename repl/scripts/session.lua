@@ -122,6 +122,9 @@ local function link(statement)
   return run
 end
 
+-- Words that other prompts answer, and that would only print nil here.
+local habits = {help = true, exit = true, quit = true}
+
 ---Of a block, the last value is printed, and those of expressions that do nothing else.
 ---@param statements lunarray.Statement[]
 ---@param measure_screen function
@@ -136,6 +139,9 @@ local function run_all(statements, measure_screen)
   for i, statement in ipairs(statements) do
     local values = statement.topic and table.pack(scope.library.help(statement.topic))
       or table.pack(link(statement)())
+    if values[1] == nil and habits[statement.text] then
+      values = table.pack(print("Type ? for help; Ctrl-D leaves."))
+    end
     if values.n > 0 and (i == #statements or not statement.is_statement)
       and not statement.is_quiet then
       print(require "show"(values, measure_screen()))

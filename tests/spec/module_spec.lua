@@ -11,6 +11,11 @@ describe("an error", function()
                    message, 1, true)
   end)
 
+  it("points from a dot to a colon, and from a table to la.array", function()
+    fails(function() la.ones(2).sum(1) end, "must be an array, not 1", "a:sum")
+    fails(function() la.sum({1, 2}) end, "not a table (la.array makes one)")
+  end)
+
   it("inside a coroutine leaves the library usable", function()
     local worker = coroutine.create(function(a)
       coroutine.yield(a + 1)

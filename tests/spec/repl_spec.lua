@@ -41,8 +41,16 @@ describe("input", function()
     repl:send("half typed")
     repl:expect("half typed")
     repl:send("\3")
+    assert.equal("^C", repl:expect("%^C")) -- after the text, not over the prompt
     repl:answer()
     assert.equal("2", repl:says("1 + 1"))
+  end)
+
+  it("answers help and exit, unless they are variables", function()
+    local repl <close> = Terminal.repl()
+    assert.matches("Ctrl-D leaves", repl:says("exit"), 1, true)
+    assert.equal("", repl:says("help = 1"))
+    assert.equal("1", repl:says("help"))
   end)
 
   it("keeps top-level locals as Lua would", function()
