@@ -118,7 +118,7 @@ enum {
     LNL_METHOD = LNL_FUNCTION | LNL_MEMBER, /* both */
     LNL_PROPERTY = 4,                       /* a.name is the body's result */
     LNL_METAMETHOD = 8,
-    LNL_QUICK = 16,   /* skips lnl_reserve, which the body must call before it makes an array */
+    LNL_QUICK = 16,  /* skips lnl_reserve, which the body must call before it makes an array */
     LNL_OUTSIDE = 32 /* reaches files, pointers, plots or processes, so a sandbox refuses it */
 };
 

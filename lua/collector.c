@@ -47,7 +47,8 @@ static void step(lua_State *L, lnl_state *state) {
         lnl_collect(L, state);
 }
 
-/* Most readers are temporaries that have died, and for their sake a write or a reclaim would copy. */
+/* Most readers are temporaries that have died, and for their sake a write or a reclaim would copy.
+ */
 static bool is_worth_a_step(lua_State *L, const lnl_state *state, int64_t bytes) {
     return bytes >= LEAST_WRITE + state->pace.interval && is_running(L);
 }
@@ -63,7 +64,8 @@ void lnl_avoid_copy(lua_State *L, lnl_state *state, lnl_cost *cost, const void *
 
 static int64_t write_cost(const lnl_state *state, const void *target) {
     const lnl_handle *handle = target;
-    return lnl_is_live(state, handle) ? lna_write_cost(handle->slot->array, state->pace.searched) : 0;
+    return lnl_is_live(state, handle) ? lna_write_cost(handle->slot->array, state->pace.searched)
+                                      : 0;
 }
 
 void lnl_before_write(const lnl_call *call, int target, int value) {

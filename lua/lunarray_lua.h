@@ -5,6 +5,7 @@
 #ifndef LUNARRAY_LUA_H
 #define LUNARRAY_LUA_H
 
+#include "lunarray.h"
 #include "lunarray_host.h"
 
 #ifdef __cplusplus

@@ -24,8 +24,16 @@ function(flatten_links items)
   set(flags ${flags} PARENT_SCOPE)
 endfunction()
 
-# Writes a file for pkg-config, which finds the prefix from the file's own place.
-function(describe package library requires private)
+# Gives a shared library the name lunarray::NAME, and the file PACKAGE.pc, which finds the prefix
+# from its own place. `private` is what a static link needs as well.
+function(publish_shared target name package requires private)
+  # Until version 1, each minor version may change the interface.
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} VERSION ${PROJECT_VERSION}
+                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  add_library(lunarray::${name} ALIAS ${target})
+  install_binary(${library_folder} ${target} EXPORT lunarray)
+
+  get_target_property(library ${target} OUTPUT_NAME)
   file(RELATIVE_PATH to_headers ${CMAKE_INSTALL_FULL_LIBDIR}
        ${CMAKE_INSTALL_FULL_INCLUDEDIR}/lunarray)
   list(JOIN private " " private)
@@ -33,9 +41,9 @@ function(describe package library requires private)
   install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${package}.pc DESTINATION ${library_folder}/pkgconfig)
 endfunction()
 
-# publish(SHARED NAME PACKAGE [BELOW]): makes lunarray::NAME, lunarray::NAME_static and PACKAGE.pc.
-# BELOW is the library that it needs, already published.
-function(publish shared name package)
+# Makes SHARED_static, named lunarray::NAME_static, from a shared library's objects. It sets `flags`
+# to the system libraries that they need.
+function(publish_static shared name)
   get_target_property(links ${shared} LINK_LIBRARIES)
   get_target_property(file ${shared} OUTPUT_NAME)
   get_target_property(includes ${shared} INTERFACE_INCLUDE_DIRECTORIES)
@@ -44,35 +52,30 @@ function(publish shared name package)
   flatten_links("${links}")
   set(static ${shared}_static)
   add_library(${static} STATIC ${objects})
+  add_library(lunarray::${name}_static ALIAS ${static})
   target_include_directories(${static} INTERFACE ${includes})
-  if(ARGN)
-    get_target_property(requires ${ARGN} package)
-    target_link_libraries(${static} INTERFACE ${ARGN}_static ${flags})
-  else()
-    # Modules are found by the run path, and must call the host's copy of the core.
-    list(APPEND flags -Wl,--export-dynamic-symbol=lna_*)
-    target_link_libraries(${static} INTERFACE ${flags})
-    target_link_options(${static} INTERFACE LINKER:-rpath,$<TARGET_FILE_DIR:lunarray::core>)
-    list(APPEND flags "-Wl,-rpath,\${libdir}")
-    add_dependencies(${static} ${modules})
-  endif()
-  # Until version 1, each minor version may change the interface.
-  set_target_properties(${shared} PROPERTIES EXPORT_NAME ${name} package ${package}
-                        VERSION ${PROJECT_VERSION}
-                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  target_link_libraries(${static} INTERFACE ${flags})
   set_target_properties(${static} PROPERTIES EXPORT_NAME ${name}_static OUTPUT_NAME ${file}
                         LINKER_LANGUAGE C ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-  add_library(lunarray::${name} ALIAS ${shared})
-  add_library(lunarray::${name}_static ALIAS ${static})
-  install_binary(${library_folder} ${shared} ${static} EXPORT lunarray)
-  describe(${package} ${file} "${requires}" "${flags}")
+  install_binary(${library_folder} ${static} EXPORT lunarray)
+  set(flags ${flags} PARENT_SCOPE)
 endfunction()
 
+# In a static link, modules are found by the run path, and must call the host's copy of the core.
 set_target_properties(lunarray PROPERTIES OUTPUT_NAME lunarray)
-publish(lunarray core lunarray-core)
-publish(lunarray_bridge lunarray lunarray lunarray)
+publish_static(lunarray core)
+set(export_core -Wl,--export-dynamic-symbol=lna_*)
+target_link_options(lunarray_static INTERFACE ${export_core}
+                    LINKER:-rpath,$<TARGET_FILE_DIR:lunarray::core>)
+add_dependencies(lunarray_static ${modules})
+publish_shared(lunarray core lunarray-core "" "${flags};${export_core};-Wl,-rpath,\${libdir}")
+
+publish_static(lunarray_bridge lunarray)
+target_link_libraries(lunarray_bridge_static INTERFACE lunarray_static)
+publish_shared(lunarray_bridge lunarray lunarray lunarray-core "${flags}")
+
 if(LUNARRAY_REPL)
-  publish(lunarray_repl repl lunarray-repl lunarray_bridge)
+  publish_shared(lunarray_repl repl lunarray-repl lunarray "")
 endif()
 
 set(cmake_folder ${library_folder}/cmake/lunarray)

@@ -390,4 +390,18 @@ lna_array *lna_norm(lna_context *ctx, const lna_array *a);
 #ifdef __cplusplus
 }
 #endif
+
+/* The library's own files define this, and include just the topics that they use. */
+#ifndef LNA_NO_TOPICS
+#include "lunarray_host.h"
+#include "lunarray_inspect.h"
+#include "lunarray_io.h"
+#include "lunarray_linear.h"
+#include "lunarray_order.h"
+#include "lunarray_random.h"
+#include "lunarray_shape.h"
+#include "lunarray_signal.h"
+#include "lunarray_sparse.h"
+#include "lunarray_statistics.h"
+#endif
 #endif

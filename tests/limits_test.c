@@ -108,7 +108,8 @@ static void test_failing_allocator(void) {
         for (int i = 0; i < 400; i++)
             data[i] = 1;
         ledger book = {.allowance = -1};
-        lua_State *L = open_on_cpu((lna_lua_options){.limits.allocator = {allocate, release, &book}});
+        lua_State *L =
+            open_on_cpu((lna_lua_options){.limits.allocator = {allocate, release, &book}});
         book.allowance = failures;
         CHECK(!luaL_loadstring(L, script));
         status = lna_lua_pcall(L, 0, 0, 0, 1, &(lna_foreign){data, LNA_F32, 1, .dims = {400}});
@@ -179,7 +180,8 @@ static lna_status scale(lna_context *ctx, const lna_value *arguments, lna_value 
     return result->as.array ? LNA_OK : lna_last_status(ctx);
 }
 
-static lna_status half(lna_context *ctx, const lna_value *arguments, lna_value *result, void *user) {
+static lna_status half(lna_context *ctx, const lna_value *arguments, lna_value *result,
+                       void *user) {
     (void)ctx, (void)user;
     if (arguments[0].as.real != 0)
         *result = lna_real(arguments[0].as.real / 2);

@@ -94,6 +94,8 @@ static void test_layouts(void) {
            "assert((empty + 1):sum() == 0 and empty:size(2) == 3)\n"
            "fails('coincide', la.addi, repeated, 1)\n"
            "fails('read-only', la.set, constant.T, 1, 1, 0)\n"
+           "fails('private', la.as_strided, backward, {2}, {1})\n"
+           "fails('outside', la.array, backward:raw_ptr(), {2}, {is_device = true})\n"
            "backward:negi(); la.sync()");
     for (int i = 1; i <= 12; i++)
         CHECK(element(host, all.array, i) == (i % 2 ? -i : i));
@@ -213,7 +215,8 @@ static void test_long_loan(void) {
     lna_scope since = lna_scope_begin(ctx);
     lna_lua_push(L, lna_lend(ctx, &x.memory));
     lua_setglobal(L, "x");
-    run(L, "resume = coroutine.wrap(function() while true do x:addi(1); coroutine.yield() end end)");
+    run(L,
+        "resume = coroutine.wrap(function() while true do x:addi(1); coroutine.yield() end end)");
     run(L, "resume()");
     run(L, "resume(); return x");
     CHECK(!lna_to_dlpack(ctx, lna_lua_check(L, -1)) && failed_with(ctx, "lent"));

@@ -35,14 +35,10 @@ typedef struct {
 
 #define DRIFT "x:addi(v * dt)", drift
 #define SPRING "v:subi(x * dt); x:addi(v * dt)", spring
-static const row rows[] = {{DRIFT, 16, 1, false},
-                           {DRIFT, 16, 1, true},
-                           {DRIFT, 10000, 1, false},
-                           {DRIFT, LARGE, 1, false},
-                           {DRIFT, LARGE, 1, true},
-                           {DRIFT, LARGE, LNA_ALL_CORES, false},
-                           {SPRING, LARGE, 1, false},
-                           {SPRING, LARGE, LNA_ALL_CORES, false}};
+static const row rows[] = {{DRIFT, 16, 1, false},     {DRIFT, 16, 1, true},
+                           {DRIFT, 10000, 1, false},  {DRIFT, LARGE, 1, false},
+                           {DRIFT, LARGE, 1, true},   {DRIFT, LARGE, LNA_ALL_CORES, false},
+                           {SPRING, LARGE, 1, false}, {SPRING, LARGE, LNA_ALL_CORES, false}};
 
 /* The script's x and v, then the loop's. */
 static _Alignas(64) float buffers[4][LARGE];

@@ -254,6 +254,7 @@ typedef struct {
     lna_node *pending;
     lna_buffer *packed; /* the elements, compressed by `codec` */
     int codec;
+    bool has_gaps;              /* the host's strides pass over memory that is not ours to touch */
     struct lna_region *exposed; /* set once a pointer is given out */
 } lna_storage;
 

@@ -58,6 +58,7 @@ static lna_status take_strides(lna_context *ctx, lna_array *a, const int64_t *st
     a->order = order ? order : a->order;
     if (may_coincide(layout))
         a->read_only = "memory whose elements may coincide";
+    a->storage->has_gaps = a->read_only || a->storage->elements > a->elements;
     return LNA_OK;
 }
 

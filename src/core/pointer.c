@@ -74,8 +74,8 @@ lna_status lna_expose(lna_context *ctx, lna_storage *storage) {
     if (storage->exposed)
         return LNA_OK;
     LNA_TRY(lna_free_readers(ctx, storage));
-    storage->exposed =
-        add_region(ctx, storage->buffer->data, storage->buffer->bytes, storage->device);
+    int64_t readable = storage->has_gaps ? 0 : storage->buffer->bytes;
+    storage->exposed = add_region(ctx, storage->buffer->data, readable, storage->device);
     return storage->exposed ? LNA_OK : LNA_NO_MEMORY;
 }
 

@@ -11,7 +11,7 @@
 
 #include "core/compress.h"
 #include "core/process.h"
-#include "cpu/loops.h"
+#include "cpu/cpu.h"
 
 enum { PIECE = 1 << 19, LEVEL = 1 };
 
@@ -100,7 +100,8 @@ lna_array *lna_zstd_pack(lna_context *ctx, const lna_array *elements) {
     job work = {0};
     if (!elements || begin(ctx, &work, elements) || !(work.packed = new_bytes(ctx, work.bytes)))
         return NULL;
-    lna_parallel(work.threads, work.pieces, pack_piece, &work);
+    if (lna_cpu_share(lna_backend_of(ctx, LNA_CPU), work.pieces, pack_piece, &work))
+        return NULL;
     for (int64_t piece = 0; piece < work.pieces; piece++)
         work.ends[piece] += start_of(&work, piece);
     lna_options bytes = {LNA_U8, LNA_ORDER_F, LNA_CPU};
@@ -119,6 +120,6 @@ lna_status lna_zstd_unpack(lna_context *ctx, const lna_buffer *packed, lna_array
     LNA_TRY(elements ? begin(ctx, &work, elements) : lna_failure(ctx));
     memcpy(work.ends, packed->data, header_bytes(&work));
     work.ends[work.pieces - 1] = packed->bytes;
-    lna_parallel(work.threads, work.pieces, unpack_piece, &work);
+    LNA_TRY(lna_cpu_share(lna_backend_of(ctx, LNA_CPU), work.pieces, unpack_piece, &work));
     return work.failed ? LNA_FAIL(ctx, LNA_NO_MEMORY, "out of memory in zstd") : LNA_OK;
 }

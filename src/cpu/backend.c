@@ -96,8 +96,7 @@ static lna_status copy(lna_backend *self, lna_direction direction, void *to, con
                        size_t bytes) {
     copying job = {to, from, (int64_t)bytes};
     (void)direction;
-    lna_parallel(self->shared->config.threads, lna_parts(job.bytes, COPY_GRAIN), copy_part, &job);
-    return LNA_OK;
+    return lna_cpu_share(self, lna_parts(job.bytes, COPY_GRAIN), copy_part, &job);
 }
 
 static lna_status nothing_to_wait_for(lna_backend *self) {

@@ -6,6 +6,7 @@
 #define LNA_CPU_H
 
 #include "core/core.h"
+#include "core/process.h"
 #include "cpu/loops.h"
 
 /* Elements, unless all are narrow. It sets the order of sums, so it is the same on every processor.
@@ -108,6 +109,8 @@ void lna_tiling_plan(lna_cpu *cpu);
 int64_t lna_tiling_reserve(lna_tiling *tiling, int64_t bytes);
 
 extern const char lna_interrupted[];
+/* lna_parallel on the context's threads, which skips the remaining tasks after an interrupt. */
+lna_status lna_cpu_share(lna_backend *self, int64_t count, lna_task *task, void *argument);
 
 static inline bool lna_must_stop(lna_worker *worker) {
     if (atomic_load_explicit(worker->interrupted, memory_order_relaxed))

@@ -2,8 +2,7 @@
 #ifndef LNA_CPU_ORDER_H
 #define LNA_CPU_ORDER_H
 
-#include "core/core.h"
-#include "core/process.h"
+#include "cpu/cpu.h"
 #include "expr/prelude_order.h"
 
 /* Builds a function for several instruction sets, of which the loader picks one. */
@@ -17,8 +16,5 @@ lna_status lna_cpu_sort(lna_backend *self, const lna_sorting *sorting);
 lna_status lna_cpu_select(lna_backend *self, const lna_selection *selection);
 lna_status lna_cpu_search(lna_backend *self, const lna_search *search);
 lna_status lna_cpu_scan(lna_backend *self, const lna_scan *scan);
-
-/* lna_parallel on the context's threads, which gives up on an interrupt. */
-lna_status lna_cpu_share(lna_backend *self, int64_t count, lna_task *task, void *argument);
 
 #endif

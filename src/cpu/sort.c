@@ -4,6 +4,7 @@
 #include "cpu/words.h"
 
 enum { TASK_ELEMENTS = 1 << 13, GROUP = 16 };
+enum { LONGEST_WHOLE = 1 << 22 }; /* sorting more in one call would keep an interrupt waiting */
 
 typedef struct {
     const lna_sorting *sorting;
@@ -61,7 +62,8 @@ lna_status lna_cpu_sort(lna_backend *self, const lna_sorting *sorting) {
     int64_t length = sorting->length, kept = sorting->ranked ? sorting->ranked : length;
     int threads = self->shared->config.threads;
     LNA_TRY(lna_prepare_sort(self->shared, length));
-    if (length >= LNA_LONG_RUN && (kept < length || 2 * sorting->runs <= threads))
+    if (length >= LNA_LONG_RUN &&
+        (kept < length || length > LONGEST_WHOLE || 2 * sorting->runs <= threads))
         return sort_long_runs(self, sorting, kept, NULL);
     int64_t group = length <= LNA_SHORT_RUN ? GROUP : 1;
     sorting_runs job = {sorting, kept, lna_parts(TASK_ELEMENTS, group * length) * group, group,

@@ -85,6 +85,10 @@ lna_array *lna_as_strided(lna_context *ctx, const lna_array *a, int rank, const 
                           const int64_t *strides, int64_t offset) {
     if (!a || lna_check_shape(ctx, rank, dims))
         return NULL;
+    if (a->storage->has_gaps)
+        return LNA_FAIL_NULL(ctx, LNA_INVALID,
+                             "the host's memory between these elements is private; use the "
+                             "array's :copy()");
     lna_plan plan;
     lna_layout *layout =
         lna_plan_init(&plan, &(lna_layout){rank, offset, (int64_t *)dims, (int64_t *)strides});

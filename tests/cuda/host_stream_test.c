@@ -1,4 +1,5 @@
-/* A host that has its own CUDA stream and memory, and never waits between its work and a script's. */
+/* A host that has its own CUDA stream and memory, and never waits between its work and a script's.
+ */
 #include <cuda.h>
 
 #include "../host.h"
