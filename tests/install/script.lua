@@ -7,10 +7,14 @@ assert((x * 2):sum() == 10000 * 10001)
 assert(x:flip(1):sort() == x)
 assert(la.ones(50, 50):matmul(la.ones(50, 50)):mean() == 50)
 assert(la.fft(la.ones(64)):abs():max() == 64)
-for _, extension in ipairs({"npy", "csv"}) do
-  local path = work .. "/saved." .. extension
-  la.save(path, x)
-  assert(la.load(path):sum() == x:sum())
+local white = la.ones(8, 8)
+for _, extension in ipairs({"npy", "csv", "png", "jpg"}) do
+  la.save(work .. "/saved." .. extension, white)
+  assert(la.load(work .. "/saved." .. extension):sum() == 64)
+end
+for _, extension in ipairs({"npz", "h5"}) do
+  la.save(work .. "/saved." .. extension, {white = white})
+  assert(la.load(work .. "/saved." .. extension).white:sum() == 64)
 end
 
 local mapped = 0
