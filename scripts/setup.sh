@@ -66,7 +66,7 @@ build() {
 
 # build_with_tests FOLDER [CMAKE OPTION...]
 build_with_tests() {
-    install_packages "${build_packages[@]}" lua-busted locales luarocks git dpkg-dev file
+    install_packages "${build_packages[@]}" lua-busted python3-numpy locales luarocks git dpkg-dev file
     configure "$@" -DLUNARRAY_TESTS=ON
     build "$1"
 }

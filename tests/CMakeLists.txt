@@ -40,6 +40,13 @@ foreach(spec ${specs})
   list(APPEND tests ${name})
 endforeach()
 
+# NumPy is the oracle for values. The system's Python comes first, since it has the system's NumPy.
+find_program(NUMPY_PYTHON python3 HINTS /usr/bin REQUIRED)
+foreach(name exact maths reductions)
+  add_test(NAME oracle_${name} COMMAND ${NUMPY_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/oracle/${name}.py)
+  list(APPEND tests oracle_${name})
+endforeach()
+
 # These run uninstrumented programs, and two of them compile the project again.
 if(NOT LUNARRAY_SANITIZE)
   foreach(way prefix packages rock git)

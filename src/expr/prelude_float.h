@@ -61,8 +61,19 @@ LNA_INLINE T C(turn_back)(T a) {
     return C(make)(a.im, -a.re);
 }
 
+LNA_INLINE int C(is_large)(T a) {
+    return (F(fabs)(a.re) > 0x1p60f) | (F(fabs)(a.im) > 0x1p60f);
+}
+
+/* Scales by a square, so that a sum of parts cannot overflow, nor subnormals lose digits. */
+LNA_INLINE T C(tame)(T a, int large) {
+    return C(scale)(a, large ? 0.25f : 0x1p54f);
+}
+
 /* Smith's method, which squares nothing and so does not overflow early. */
-LNA_INLINE T C(div)(T a, T b) {
+LNA_INLINE T C(div)(T above, T below) {
+    int either = C(is_large)(above) | C(is_large)(below);
+    T a = C(tame)(above, either), b = C(tame)(below, either);
     int wide = F(fabs)(b.re) >= F(fabs)(b.im);
     P large = wide ? b.re : b.im, small = wide ? b.im : b.re;
     P ratio = small == 0 ? 0 : small / large, size = large + small * ratio;
@@ -79,8 +90,9 @@ LNA_INLINE P C(abs)(T a) {
 }
 
 LNA_INLINE T C(sign)(T a) {
-    P size = C(abs)(a);
-    return size == 0 ? a : C(make)(a.re / size, a.im / size);
+    T scaled = C(tame)(a, C(is_large)(a));
+    P size = C(abs)(scaled);
+    return size == 0 ? a : C(make)(scaled.re / size, scaled.im / size);
 }
 
 LNA_INLINE T C(sqrt)(T a) {
@@ -88,36 +100,46 @@ LNA_INLINE T C(sqrt)(T a) {
         return C(make)(INFINITY, a.im);
     if (a.re == 0 && a.im == 0)
         return C(make)(0, a.im);
-    /* Scaling by a square keeps the sum from overflowing, and subnormals from losing digits. */
-    int large = F(fabs)(a.re) > 1 || F(fabs)(a.im) > 1;
-    T scaled = C(scale)(a, large ? 0.25f : 0x1p54f);
+    int large = C(is_large)(a);
+    T scaled = C(tame)(a, large);
     P root = F(sqrt)((F(fabs)(scaled.re) + C(abs)(scaled)) / 2) * (large ? 2 : 0x1p-27f);
     P other = F(fabs)(a.im) / (2 * root);
     return a.re >= 0 ? C(make)(root, F(copysign)(other, a.im))
                      : C(make)(other, F(copysign)(root, a.im));
 }
 
-LNA_INLINE T C(polar)(P size, P angle) {
-    return C(make)(size * F(cos)(angle), angle == 0 ? angle : size * F(sin)(angle));
+/* The size comes as two factors, since a part may be finite when their product is not. */
+LNA_INLINE T C(polar)(P size, P more, P angle) {
+    return C(make)(size * F(cos)(angle) * more, angle == 0 ? angle : size * F(sin)(angle) * more);
 }
 
 LNA_INLINE T C(exp)(T a) {
-    return C(polar)(F(exp)(a.re), a.im);
+    P size = F(exp)(a.re > 80 ? a.re / 2 : a.re);
+    return C(polar)(size, a.re > 80 ? size : 1, a.im);
 }
 
 LNA_INLINE T C(exp2)(T a) {
-    return C(polar)(F(exp2)(a.re), a.im * (P)0.6931471805599453);
+    P size = F(exp2)(a.re > 80 ? a.re / 2 : a.re);
+    return C(polar)(size, a.re > 80 ? size : 1, a.im * (P)0.6931471805599453);
 }
 
 LNA_INLINE T C(expm1)(T a) {
+    T power = C(exp)(a);
+    if (F(fabs)(a.re) > 1)
+        return C(make)(power.re - 1, power.im);
     P half = F(sin)(a.im / 2);
-    return C(make)(F(expm1)(a.re) * F(cos)(a.im) - 2 * half * half, C(exp)(a).im);
+    return C(make)(F(expm1)(a.re) * F(cos)(a.im) - 2 * half * half, power.im);
 }
 
 LNA_INLINE T C(log)(T a) {
-    P size = C(abs)(a);
+    P size = C(abs)(a), re;
     P x = F(fmax)(F(fabs)(a.re), F(fabs)(a.im)), y = F(fmin)(F(fabs)(a.re), F(fabs)(a.im));
-    P re = size > 0.7f && size < 1.5f ? F(log1p)((x - 1) * (x + 1) + y * y) / 2 : F(log)(size);
+    if (size > 0.7f && size < 1.5f)
+        re = F(log1p)((x - 1) * (x + 1) + y * y) / 2;
+    else if (size > 0x1p120f || size < 0x1p-120f)
+        re = F(log)(C(abs)(C(tame)(a, size > 1))) + (size > 1 ? 2 : -54) * (P)0.6931471805599453;
+    else
+        re = F(log)(size);
     return C(make)(re, F(atan2)(a.im, a.re));
 }
 
@@ -127,20 +149,52 @@ LNA_INLINE T C(log1p)(T a) {
     return C(log)(C(make)(1 + a.re, a.im));
 }
 
+/* By squaring, which keeps powers such as i^3 exact. n is positive. */
+LNA_INLINE T C(whole_power)(T a, int n) {
+    for (; n % 2 == 0; n /= 2)
+        a = C(mul)(a, a);
+    T power = a;
+    while (n /= 2) {
+        a = C(mul)(a, a);
+        if (n % 2)
+            power = C(mul)(power, a);
+    }
+    return power;
+}
+
 LNA_INLINE T C(pow)(T a, T b) {
     if (b.re == 0 && b.im == 0)
         return C(make)(1, 0);
     if (a.re == 0 && a.im == 0 && b.re > 0)
         return C(make)(0, 0);
+    if (b.im == 0 && F(fabs)(b.re) <= 64 && b.re == F(trunc)(b.re)) {
+        T power = C(whole_power)(b.re > 0 ? a : C(div)(C(make)(1, 0), a), (int)F(fabs)(b.re));
+        if (IS_FINITE(power.re) & IS_FINITE(power.im))
+            return power;
+    }
     return C(exp)(C(mul)(b, C(log)(a)));
 }
 
+/* Half of exp(|a.re| + i a.im), which far from the imaginary axis is cosh(a) but for signs. */
+LNA_INLINE T C(half_exp)(T a) {
+    P size = F(exp)(F(fabs)(a.re) / 2);
+    return C(polar)(size / 2, size, a.im);
+}
+
 LNA_INLINE T C(sinh)(T a) {
+    if (F(fabs)(a.re) > 80) {
+        T half = C(half_exp)(a);
+        return C(make)(a.re < 0 ? -half.re : half.re, half.im);
+    }
     P im = a.im == 0 ? a.im : F(cosh)(a.re) * F(sin)(a.im);
     return C(make)(F(sinh)(a.re) * F(cos)(a.im), im);
 }
 
 LNA_INLINE T C(cosh)(T a) {
+    if (F(fabs)(a.re) > 80) {
+        T half = C(half_exp)(a);
+        return C(make)(half.re, a.re < 0 ? -half.im : half.im);
+    }
     P im = a.im == 0 ? a.im * F(copysign)((P)1, a.re) : F(sinh)(a.re) * F(sin)(a.im);
     return C(make)(F(cosh)(a.re) * F(cos)(a.im), im);
 }
@@ -149,30 +203,44 @@ LNA_INLINE T C(cosh)(T a) {
  * functions" (1987), which keep the sign of zero on the cuts. */
 LNA_INLINE T C(tanh)(T a) {
     if (F(fabs)(a.re) > 20)
-        return C(make)(F(copysign)((P)1, a.re), 2 * F(sin)(2 * a.im) * F(exp)(-2 * F(fabs)(a.re)));
+        return C(make)(F(copysign)((P)1, a.re),
+                       4 * F(sin)(a.im) * F(cos)(a.im) * F(exp)(-2 * F(fabs)(a.re)));
     P t = F(tan)(a.im), s = F(sinh)(a.re), secant2 = 1 + t * t, below = 1 + secant2 * s * s;
     return C(make)(secant2 * F(sqrt)(1 + s * s) * s / below, t / below);
 }
 
+/* asinh(a * b + c * d), where the sum may overflow though the factors are finite. */
+LNA_INLINE P F(lna_asinh_of)(P a, P b, P c, P d) {
+    P sum = a * b + c * d;
+    if (!IS_INFINITE(sum))
+        return F(asinh)(sum);
+    return F(asinh)(a / 4 * b + c / 4 * d) + F(copysign)((P)1.3862943611198906, sum);
+}
+
 LNA_INLINE T C(asin)(T a) {
     T p = C(sqrt)(C(make)(1 - a.re, -a.im)), q = C(sqrt)(C(make)(1 + a.re, a.im));
-    return C(make)(F(atan2)(a.re, p.re * q.re - p.im * q.im), F(asinh)(p.re * q.im - p.im * q.re));
+    P shrink = C(is_large)(a) ? 0.25f : 1;
+    return C(make)(F(atan2)(a.re * shrink, p.re * shrink * q.re - p.im * shrink * q.im),
+                   F(lna_asinh_of)(p.re, q.im, -p.im, q.re));
 }
 
 LNA_INLINE T C(acos)(T a) {
     T p = C(sqrt)(C(make)(1 - a.re, -a.im)), q = C(sqrt)(C(make)(1 + a.re, a.im));
-    return C(make)(2 * F(atan2)(p.re, q.re), F(asinh)(q.re * p.im - q.im * p.re));
+    return C(make)(2 * F(atan2)(p.re, q.re), F(lna_asinh_of)(q.re, p.im, -q.im, p.re));
 }
 
 LNA_INLINE T C(acosh)(T a) {
     T p = C(sqrt)(C(make)(a.re - 1, a.im)), q = C(sqrt)(C(make)(a.re + 1, a.im));
-    return C(make)(F(asinh)(p.re * q.re + p.im * q.im), 2 * F(atan2)(p.im, q.re));
+    return C(make)(F(lna_asinh_of)(p.re, q.re, p.im, q.im), 2 * F(atan2)(p.im, q.re));
 }
 
 LNA_INLINE T C(atanh)(T a) {
     P x = F(fabs)(a.re), gap = F(hypot)(1 - x, a.im);
-    P re = IS_INFINITE(gap) ? 0 : F(log1p)(4 * (x / gap) / gap) / 4;
-    P im = F(atan2)(2 * a.im, (1 - x) * (1 + x) - a.im * a.im) / 2;
+    P re = IS_INFINITE(gap) ? 0
+           : gap < 0x1p-30f ? (F(log)(1 + x) - F(log)(gap)) / 2
+                            : F(log1p)(4 * (x / gap) / gap) / 4;
+    P im = gap > 0x1p60f && a.im == a.im ? F(copysign)((P)1.5707963267948966, a.im)
+                                         : F(atan2)(2 * a.im, (1 - x) * (1 + x) - a.im * a.im) / 2;
     return C(make)(F(copysign)(re, a.re), im);
 }
 

@@ -34,13 +34,15 @@ lna_array *lna_square_size(lna_context *ctx, const lna_array *a) {
                     lna_square_size(ctx, lna_unary(ctx, LNA_IMAG, a)));
 }
 
-/* Each element less the mean, which was rounded. A 64-bit integer, such as a time in nanoseconds,
- * goes to f64 in two parts that are both exact. */
+/* Each element less the mean, which was rounded. An integer that f64 would round, such as a time in
+ * nanoseconds, goes there in two parts that are both exact. */
 static lna_array *deviations(lna_context *ctx, const lna_array *a, const lna_axes *kept) {
     lna_array *x = as_working(ctx, a), *mean = lna_reduce_axes(ctx, LNA_MEAN, x, kept);
     if (a->dtype != LNA_S64 && a->dtype != LNA_U64)
         return lna_pair(ctx, LNA_SUB, x, mean);
-    lna_array *low = lna_with(ctx, LNA_BAND, a, lna_int(2047));
+    lna_array *rounded = lna_with(ctx, LNA_GE, lna_unary(ctx, LNA_ABS, x), lna_real(0x1p53));
+    lna_array *low =
+        lna_where(ctx, rounded, lna_of(lna_with(ctx, LNA_BAND, a, lna_int(2047))), lna_int(0));
     lna_array *high = lna_pair(ctx, LNA_SUB, lna_pair(ctx, LNA_SUB, a, low), mean);
     return lna_pair(ctx, LNA_ADD, high, low);
 }

@@ -1,0 +1,187 @@
+"""The elementwise ops and conversions that have one right answer, against NumPy."""
+
+import itertools
+
+import numpy as np
+from harness import LAYOUTS, Session, identical
+from values import B8, DTYPES, F16, F32, NAMES, S32, SHAPES, U64, floating, join, sample
+
+
+def shift(a, b, left):
+    """Lua's: zeros come in, and a negative count goes the other way."""
+    unsigned, width = np.dtype(f"u{a.itemsize}"), 8 * a.itemsize
+    bits, count = a.view(unsigned), np.minimum(abs(b.astype(float)), width - 1).astype(unsigned)
+    moved = np.where((b >= 0) == left, bits << count, bits >> count)
+    return np.where(abs(b.astype(float)) < width, moved, 0).astype(unsigned).view(a.dtype)
+
+
+def working(a):
+    return a.astype(F32) if a.dtype == F16 else a
+
+
+def floor_divide(a, b):
+    return np.floor(working(a) / working(b)).astype(a.dtype) if a.dtype.kind == "f" else a // b
+
+
+def unless_whole(function):
+    return lambda a: function(a) if a.dtype.kind == "f" else a
+
+
+def same(dtype):
+    return dtype
+
+
+def arithmetic(dtype):
+    return S32 if dtype == B8 else dtype
+
+
+def equal(found, expected):
+    """The sign of a zero is not specified."""
+    return identical(found, expected) | (found == expected)
+
+
+# name: the type that it works in, the kinds of that type that it takes, and NumPy's function.
+# Complex products, quotients and sizes round more than once, and are left to maths.py.
+UNARY = {
+    "neg": (arithmetic, "iufc", np.negative),
+    "bnot": (same, "biu", np.invert),
+    "abs": (same, "biuf", np.abs),
+    "sign": (same, "biuf", lambda a: a if a.dtype == B8 else np.where(a == 0, a, np.sign(a))),
+    "round": (same, "biuf", unless_whole(np.rint)),
+    "conj": (same, "biufc", lambda a: np.conj(a).astype(a.dtype)),
+    **{
+        name: (same, "biuf", unless_whole(getattr(np, name))) for name in ("floor", "ceil", "trunc")
+    },
+    **{
+        name: (same, "biufc", getattr(np, name))
+        for name in ["isnan", "isinf", "isfinite", "real", "imag"]
+    },
+}
+BINARY = {
+    "add": (arithmetic, "iufc", np.add),
+    "sub": (arithmetic, "iufc", np.subtract),
+    "mul": (arithmetic, "iuf", np.multiply),
+    "div": (floating, "f", np.divide),
+    "idiv": (arithmetic, "iuf", floor_divide),
+    "mod": (arithmetic, "iuf", np.mod),
+    "band": (same, "biu", np.bitwise_and),
+    "bor": (same, "biu", np.bitwise_or),
+    "bxor": (same, "biu", np.bitwise_xor),
+    "shl": (arithmetic, "iu", lambda a, b: shift(a, b, True)),
+    "shr": (arithmetic, "iu", lambda a, b: shift(a, b, False)),
+    "minimum": (same, "biuf", np.minimum),
+    "maximum": (same, "biuf", np.maximum),
+    "complex": (floating, "f", join),
+}
+COMPARISONS = {"lt": np.less, "le": np.less_equal, "gt": np.greater, "ge": np.greater_equal}
+COMPARISONS.update(eq=np.equal, ne=np.not_equal)
+ROUNDED = {"abs", "sign", "mul", "div"}
+UNSIGNED_ZEROS = {"mod", "minimum", "maximum"}
+
+
+def check_op(session, name, rule, texts, operands, common):
+    meet, kinds, function = rule
+    call, dtype = f"la.{name}({texts})", meet(common)
+    if dtype.kind not in kinds:
+        if name not in ROUNDED:
+            session.expect_error(call, "is not defined for")
+        return
+    converted = [x.astype(dtype) for x in operands]
+    if (
+        name in ("idiv", "mod")
+        and dtype.kind != "f"
+        and operands[0].size
+        and not converted[1].all()
+    ):
+        session.expect_error(call, "division by zero")
+        if texts != "a, b":
+            return
+        call, converted[1] = f"la.{name}(a, b | b:eq(0))", converted[1] | (converted[1] == 0)
+    expected = function(*converted)
+    accepts = equal if name in UNSIGNED_ZEROS else identical
+    session.expect(call, expected.dtype, expected, accepts, operands)
+
+
+def check_comparisons(session, texts, operands, common):
+    # Integers compare by their true values, which Python's own integers hold.
+    whole = all(x.dtype.kind in "biu" for x in operands)
+    converted = [x.astype(np.longdouble if whole else common) for x in operands]
+    for name, function in COMPARISONS.items():
+        call = f"la.{name}({texts})"
+        if common.kind == "c" and name not in ("eq", "ne"):
+            session.expect_error(call, "is not defined for")
+        else:
+            session.expect(call, B8, function(*converted), operands=operands)
+
+
+def check_pair(session, a, b):
+    common = np.promote_types(a.dtype, b.dtype)
+    for name, rule in BINARY.items():
+        check_op(session, name, rule, "a, b", (a, b), common)
+    check_comparisons(session, "a, b", (a, b), common)
+    chosen = np.where(a != 0, a.astype(common), b.astype(common))
+    session.expect("la.where(a:ne(0), a, b)", common, chosen, operands=(a, b))
+
+
+def check_numbers(session, a):
+    """A Lua number adopts the array's type, or for a float the nearest that can hold it."""
+    for number in (0, 3, 0.1):
+        common = floating(a.dtype) if number % 1 else arithmetic(a.dtype)
+        b = np.array([[number]], common)
+        for name, rule in BINARY.items():
+            if rule[0] is not floating or a.dtype != B8:
+                check_op(session, name, rule, f"a, {number}", (a, b), common)
+                check_op(session, name, rule, f"{number}, a", (b, a), common)
+    if a.dtype.kind in "iu":
+        for number in (-1, 127, 128, 2**31, 2**53 + 1, 2**63 - 1, 2.0**63, 2.0**64, -0.5, 1e300):
+            b = np.array([[number]], np.longdouble if isinstance(number, float) else np.int64)
+            if a.dtype == U64 and number == -1:
+                b = b.astype(U64)  # a Lua integer meets u64 as its bits
+            check_comparisons(session, f"a, {number}", (a, b), np.dtype(np.longdouble))
+
+
+def convert(a, dtype):
+    if dtype.kind not in "iu":
+        return a.astype(dtype)
+    limits = np.iinfo(dtype)
+    whole = np.nan_to_num(np.trunc(a.astype(np.longdouble)))
+    return np.clip(whole, np.longdouble(limits.min), np.longdouble(limits.max)).astype(dtype)
+
+
+def check_single(session, a):
+    for name, rule in UNARY.items():
+        check_op(session, name, rule, "a", (a,), a.dtype)
+    for dtype, name in NAMES.items():
+        if a.dtype.kind == "c" and dtype.kind not in "bc":
+            session.expect_error(f"a:as_type('{name}')", "real")
+        else:
+            session.expect(f"a:as_type('{name}')", dtype, convert(a, dtype), operands=(a,))
+
+
+def main():
+    session = Session()
+    for dtype, shape in itertools.product(DTYPES.values(), SHAPES):
+        a, b = sample(dtype, shape), sample(dtype, shape)
+        for layout in LAYOUTS:
+            session.bind(layout, a=a, b=b)
+            check_single(session, a)
+            check_pair(session, a, b)
+        check_numbers(session, a)
+        for b in (
+            sample(dtype, (1, shape[1])),
+            sample(dtype, (shape[0], 1)),
+            sample(dtype, (1, 1)),
+        ):
+            session.bind(a=a, b=b)
+            check_pair(session, a, b)
+    for first, second in itertools.permutations(DTYPES.values(), 2):
+        for shape in SHAPES[:2]:
+            a, b = sample(first, shape), sample(second, shape)
+            session.bind(a=a, b=b)
+            check_pair(session, a, b)
+    session.bind(a=(halves := np.arange(2**16, dtype=np.uint16).view(F16).reshape(-1, 1)))
+    check_single(session, halves)
+    session.finish()
+
+
+main()

@@ -1,0 +1,94 @@
+"""The maths functions, against long double, within the bounds that docs/accuracy.md states."""
+
+import ctypes
+import ctypes.util
+import sys
+
+import numpy as np
+from harness import LAYOUTS, Session, identical, ulps
+from values import DTYPES, F16, SHAPES, floating, part_of, sample, widen
+
+REAL_ULPS, HALF_ULPS, COMPLEX_ULPS = 4, 1, 8
+LIBM = ctypes.CDLL(ctypes.util.find_library("m"))
+
+
+def from_libm(name):
+    """For what NumPy lacks. The result is rounded to a double."""
+    function = getattr(LIBM, name)
+    function.argtypes, function.restype = [ctypes.c_longdouble], ctypes.c_longdouble
+    return lambda x: widen(np.vectorize(function, [float])(x.astype(float)))
+
+
+def near_zero(usual, identity):
+    """NumPy's complex log1p and expm1 lose the digits of small arguments."""
+    return lambda x: (
+        np.where(abs(x) < 0.1, identity(x), usual(x)) if x.dtype.kind == "c" else usual(x)
+    )
+
+
+BOTH = {
+    name: getattr(np, name) for name in ["sqrt", "exp", "exp2", "log", "log2", "log10", "angle"]
+}
+for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]:
+    BOTH[name], BOTH["a" + name] = getattr(np, name), getattr(np, "arc" + name)
+BOTH["log1p"] = near_zero(np.log1p, lambda z: 2 * np.arctanh(z / (2 + z)))
+BOTH["expm1"] = near_zero(np.expm1, lambda z: 2 * np.exp(z / 2) * np.sinh(z / 2))
+REAL = {**BOTH, "cbrt": np.cbrt, "erf": from_libm("erfl"), "erfc": from_libm("erfcl")}
+REAL.update(pow=np.power, atan2=np.arctan2, hypot=np.hypot)
+COMPLEX = {**BOTH, "pow": np.power, "abs": np.abs, "mul": np.multiply, "div": np.divide}
+COMPLEX["sign"] = lambda z: np.where(z == 0, z, z / abs(z))
+BINARY = {"pow", "atan2", "hypot", "mul", "div"}
+
+
+def accepts_real(found, exact):
+    close = ulps(found, exact) <= (HALF_ULPS if found.dtype == F16 else REAL_ULPS)
+    return close & ((exact != 0) | identical(found, exact))
+
+
+def accepts_complex(name, operands):
+    finite = np.isfinite(operands[0]) & np.isfinite(operands[-1])
+    # These round an exponent or an angle, whose error grows with its size.
+    growth = 1
+    if name == "pow":
+        growth += abs(operands[1]) * (1 + abs(np.log(operands[0])))
+    if name == "exp2":
+        growth += abs(operands[0].imag)
+
+    def accepts(found, exact):
+        close = ulps(found, exact) <= COMPLEX_ULPS * np.nan_to_num(growth, nan=1)
+        close |= growth * np.finfo(found.dtype).eps > 1  # no digit is left
+        overflows = ~np.isfinite(exact.astype(found.dtype)) & ~np.isfinite(found)
+        return close | overflows | ~finite & np.isnan(found)
+
+    return accepts
+
+
+def check(session, a, b, layouts):
+    dtype, is_complex = floating(a.dtype), a.dtype.kind == "c"
+    cases = []
+    for name, function in (COMPLEX if is_complex else REAL).items():
+        operands = [widen(x.astype(dtype)) for x in ((a, b) if name in BINARY else (a,))]
+        exact = function(*operands)
+        result = dtype if exact.dtype.kind == "c" else part_of(dtype)
+        accepts = accepts_complex(name, operands) if is_complex else accepts_real
+        call = f"la.{name}({'a, b' if name in BINARY else 'a'})"
+        cases.append((call, result, exact, accepts, (a, b)[: len(operands)]))
+    for layout in layouts:
+        session.bind(layout, a=a, b=b)
+        for case in cases:
+            session.expect(*case)
+
+
+def main():
+    session = Session()
+    for dtype in DTYPES.values():
+        for shape in SHAPES:
+            check(session, sample(dtype, shape), sample(dtype, shape), LAYOUTS)
+        check(session, sample(dtype, SHAPES[1]), sample(dtype, (1, SHAPES[1][1])), ["dense"])
+        if dtype.kind in "fc":
+            shape = (int(sys.argv[1]) if len(sys.argv) > 1 else 10000, 1)
+            check(session, sample(dtype, shape), sample(dtype, shape), ["dense"])
+    session.finish()
+
+
+main()

@@ -1,0 +1,134 @@
+"""The reductions, along every dimension, against NumPy in long double."""
+
+import itertools
+import warnings
+
+import numpy as np
+from harness import LAYOUTS, Session, identical, ulps
+from values import B8, DTYPES, F16, F32, F64, S64, SHAPES, U64, join, part_of, random, sample, widen
+
+warnings.simplefilter("ignore")
+SUM_ULPS = 16
+AXES = {"{1}": (0,), "{2}": (1,), "{1, 2}": (0, 1)}
+
+
+def equal(found, expected):
+    return identical(found, expected) | (found == expected)
+
+
+def within(bound, size=None):
+    def accepts(found, exact):
+        both_lost = ~np.isfinite(found) & ~np.isfinite(exact) & (found.dtype.kind == "c")
+        return both_lost | (ulps(found, exact, size) <= bound)
+
+    return accepts
+
+
+def locate(function, a, axes):
+    if len(axes) == 1:
+        return function(a, axes[0], keepdims=True) + 1
+    return np.full((1, 1), function(a.ravel("F")) + 1)
+
+
+def exact_cases(a, axes):
+    """Gives a name, a dtype, the expected values and a comparison for each reduction."""
+    along = {"axis": axes, "keepdims": True}
+    yield "any", B8, np.any(a != 0, **along), identical
+    yield "all", B8, np.all(a != 0, **along), identical
+    yield "count", S64, np.sum(a != 0, **along), identical
+    if a.dtype.kind in "biu":
+        total = U64 if a.dtype.kind == "u" else S64
+        yield "sum", total, np.sum(a, dtype=total, **along), identical
+        yield "prod", total, np.prod(a, dtype=total, **along), identical
+    if a.dtype.kind != "c" and all(a.shape[axis] for axis in axes):
+        yield "min", a.dtype, np.min(a, **along), equal
+        yield "max", a.dtype, np.max(a, **along), equal
+        yield "argmin", S64, locate(np.argmin, a, axes), identical
+        yield "argmax", S64, locate(np.argmax, a, axes), identical
+        dtype = a.dtype if a.dtype.kind == "f" else F64
+        yield (
+            "median",
+            dtype,
+            np.median(widen(a), **along),
+            within(1, np.median(abs(widen(a)), **along)),
+        )
+
+
+def rounded_cases(a, axes, prefix=""):
+    """A prefix of "nan" skips NaN."""
+    along, wide = {"axis": axes, "keepdims": True}, widen(a)
+    dtype = a.dtype if a.dtype.kind in "fc" else F64
+
+    def numpy(name, values=wide, **options):
+        return getattr(np, prefix + name)(values, **along, **options)
+
+    if a.dtype.kind in "fc":
+        total = F32 if dtype == F16 else dtype
+        yield "sum", total, numpy("sum"), within(SUM_ULPS, numpy("sum", abs(wide)))
+    yield "mean", dtype, numpy("mean"), within(SUM_ULPS, numpy("mean", abs(wide)))
+    if np.prod([a.shape[axis] for axis in axes]) > 1:
+        # Even a long double rounds the mean of 64-bit integers.
+        near = wide - wide.min(**along) if a.dtype.kind in "iu" and a.size else wide
+        yield "var", part_of(dtype), numpy("var", near, ddof=1), within(SUM_ULPS)
+        yield "std", part_of(dtype), numpy("std", near, ddof=1), within(SUM_ULPS)
+    if prefix and a.dtype.kind == "f" and a.size:
+        yield "min", dtype, numpy("min", a), equal
+        yield "max", dtype, numpy("max", a), equal
+        yield "median", dtype, numpy("median"), within(1, numpy("median", abs(wide)))
+
+
+def product_cases(a, axes):
+    exact = np.prod(widen(a), axis=axes, keepdims=True)
+    yield (
+        "prod",
+        F32 if a.dtype == F16 else a.dtype,
+        exact,
+        within(2 * a.size // max(exact.size, 1)),
+    )
+
+
+def ordinary(dtype, shape, centre, spread):
+    def draw():
+        return random.normal(centre, spread, shape)
+
+    return (join(draw(), draw() - centre) if dtype.kind == "c" else draw()).astype(dtype)
+
+
+def sprinkled(a, values):
+    """With the values in a few places, so that some slices have none."""
+    a = a.copy()
+    if a.size:
+        a.flat[random.integers(a.size, size=len(values))] = values
+    return a
+
+
+def check(session, a, cases, options="{}"):
+    expected = [(text, case) for text, axes in AXES.items() for case in cases(a, axes)]
+    for layout in LAYOUTS:
+        session.bind(layout, a=a)
+        for text, (name, dtype, values, accepts) in expected:
+            session.expect(f"a:{name}({text}, {options})", dtype, values, accepts)
+            if text == "{1, 2}":
+                # With no dimension it is a Lua value, which comes by another path.
+                whole = f"la.array(a:{name}({options}), {{1, 1}}, a:{name}({text}):dtype())"
+                session.expect(whole, dtype, values, accepts)
+
+
+def main():
+    session = Session()
+    for dtype, shape in itertools.product(DTYPES.values(), (*SHAPES, (2500, 3), (3, 2500))):
+        check(session, sample(dtype, shape), exact_cases)
+        if dtype.kind not in "fc":
+            check(session, sample(dtype, shape), rounded_cases)
+            continue
+        a = ordinary(dtype, shape, 100, 3)
+        for special in ([], [np.inf, np.inf, -np.inf, np.nan]):
+            check(session, sprinkled(a, special), exact_cases)
+            check(session, sprinkled(a, special), rounded_cases)
+        skipping = lambda a, axes: rounded_cases(a, axes, "nan")  # noqa: E731
+        check(session, sprinkled(a, [np.nan] * 3), skipping, "{skip_nan = true}")
+        check(session, ordinary(dtype, shape, 1, 0.01), product_cases)
+    session.finish()
+
+
+main()
