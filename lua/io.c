@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools.h"
+
 static int empty_holder(lua_State *L) {
     lnl_holder *held = luaL_checkudata(L, 1, "lunarray.holder");
     if (held->state->ctx)
@@ -38,16 +40,13 @@ static int to_string(lnl_call *call) {
     return 1;
 }
 
-/* Through `print`, so that it goes wherever the host sends that. */
 static int display(lnl_call *call) {
     int64_t precision = lnl_integer_or(call, 2, LNA_DISPLAY_PRECISION);
     lnl_holder *held = lnl_push_holder(call);
     if (!(held->text = lna_display(call->ctx, lnl_array(call, 1), precision)))
         return LNL_FAILED;
-    if (lua_getglobal(call->L, "print") == LUA_TNIL)
-        lnl_error(call, "this Lua state has no print");
     lua_pushlstring(call->L, held->text, strlen(held->text) - 1);
-    lua_call(call->L, 1, 0);
+    lnl_print(call);
     return 0;
 }
 

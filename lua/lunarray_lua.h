@@ -36,6 +36,10 @@ int lna_lua_open(lua_State *L, const lna_lua_options *options);
 /* The state's context, which lua_close closes. NULL until the library is opened. */
 lna_context *lna_lua_context(lua_State *L);
 
+/* From now on, a load or save that has taken `delay` seconds draws the bar of la.progress, if
+ * standard error is a terminal. This takes the place of any lna_set_progress. */
+void lna_lua_show_progress(lua_State *L, double delay);
+
 /* ---- Passing arrays ---- */
 
 /* Pushes an array of the state's context. Lua then owns the handle, even if this raises an error:

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "lunarray_io.h"
 #include "tools.h"
 
 #define ERASE "\033[K"
@@ -53,6 +54,35 @@ static void bar_erase(bar *state) {
         fputs("\r" ERASE, stderr);
     }
     state->is_shown = false;
+}
+
+/* ---- Files ---- */
+
+typedef struct {
+    bar state;
+    double delay;
+} file_watch;
+
+static void hear_file(void *data, const char *path, double done) {
+    file_watch *watch = data;
+    const char *slash = strrchr(path, '/');
+    if (done == 0)
+        watch->state = bar_after(watch->delay);
+    else if (done == 1)
+        bar_erase(&watch->state);
+    else
+        bar_draw(&watch->state, slash ? slash + 1 : path, done);
+}
+
+void lna_lua_show_progress(lua_State *L, double delay) {
+    static const char key;
+    lna_context *ctx = lnl_check_state(L)->ctx;
+    if (!isatty(STDERR_FILENO))
+        return;
+    file_watch *watch = lua_newuserdatauv(L, sizeof *watch, 0);
+    *watch = (file_watch){.delay = delay};
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &key);
+    lna_set_progress(ctx, hear_file, watch);
 }
 
 /* ---- Loops ---- */

@@ -15,8 +15,8 @@ target_include_directories(lunarray_repl PUBLIC $<BUILD_INTERFACE:${CMAKE_CURREN
 target_link_libraries(lunarray_repl PRIVATE lunarray_repl_objects PkgConfig::READLINE
                       PUBLIC lunarray_bridge)
 
-# The program holds the binding, the REPL and, where there is a static one, Lua, since calls
-# between them are much of the time of an op on a tiny array. C modules use its copy of Lua.
+# The program holds the binding, the REPL and, where there is a static one, Lua, since direct
+# calls between them take a few percent off ops on tiny arrays. C modules use its copy of Lua.
 add_executable(lunarray_program main.c)
 set_target_properties(lunarray_program PROPERTIES OUTPUT_NAME lunarray ENABLE_EXPORTS ON)
 target_include_directories(lunarray_program PRIVATE ../lua)

@@ -71,6 +71,7 @@ static void open_libraries(lua_State *L, const char *device_name) {
     luaL_openlibs(L);
     luaL_requiref(L, "lunarray", luaopen_lunarray, 0);
     lua_setglobal(L, "la");
+    lna_lua_show_progress(L, 1);
     lna_context *ctx = lna_lua_context(L);
     lna_config config = lna_get_config(ctx);
     config.jit = true;

@@ -1,17 +1,20 @@
-/* A host that runs the REPL on a sandboxed state, which has only the base and string libraries. */
+/* A host that runs the REPL on a state that has only the base and string libraries.
+ * It is sandboxed unless there is an argument, and shows the progress of files at once. */
 #include <lauxlib.h>
 #include <lualib.h>
 #include <signal.h>
 
 #include "lunarray_repl.h"
 
-int main(void) {
+int main(int argc, char **argv) {
+    (void)argv;
     lua_State *L = luaL_newstate();
     luaL_requiref(L, LUA_GNAME, luaopen_base, 1);
     luaL_requiref(L, LUA_STRLIBNAME, luaopen_string, 1);
-    if (lna_lua_open(L, &(lna_lua_options){.sandbox = true}) != LUA_OK)
+    if (lna_lua_open(L, &(lna_lua_options){.sandbox = argc == 1}) != LUA_OK)
         return 2;
     lua_setglobal(L, "la");
+    lna_lua_show_progress(L, 0);
     lua_pushinteger(L, 20);
     lua_setglobal(L, "speed");
 
