@@ -52,7 +52,7 @@ function la.eye(...) end
 ---@return lunarray.Array
 function la.constant(value, ...) end
 
----From `first` to `last`, which it includes within rounding; s64 for integers.
+---From `first` to `last`, which it includes within rounding; s64 for integers, where `last` may be a whole float.
 ---@param first number
 ---@param last number
 ---@param step? number|lunarray.Dtype|lunarray.Options

@@ -8,8 +8,11 @@ local Array = {}
 
 -- ## Sorting and searching
 -- ```lua
+-- local goods = la.array({{1, 30, 7}, {2, 10, 50}}, "s32")
 -- local by_price = goods[goods[":, 2"]:argsort()]   -- rows, in the order of column 2
--- local best, classes = scores:topk(5, 2)           -- five for each row
+-- by_price:to_table()                               --> {{2, 10, 50}, {1, 30, 7}}
+-- local best, columns = goods:topk(2, 2)            -- two for each row
+-- columns:to_table()                                --> {{2, 3}, {3, 2}}
 -- ```
 
 ---Each line along `dim`, sorted with NaN last. It takes `{descending = true}`.

@@ -85,6 +85,7 @@ function la.seed(seed) end
 ---methods:
 ---
 ---```lua
+---local x, y = la.randn(1000, 8), la.randint(1, 3, 1000)
 ---local random = la.generator(42)
 ---local batch = random:choice(#x, 64, {replace = false})
 ---local inputs, labels = x[batch], y[batch]

@@ -42,7 +42,9 @@ Array.split = la.split
 ---new square matrix with `a` on diagonal `k`; use `a:flat()` for a row or an n x 1 column.
 ---
 ---```lua
----m:diag():addi(1e-6) -- changes m
+---local m = la.zeros(2, 2, "s32")
+---m:diag():addi(5)
+---m:to_table() --> {{5, 0}, {0, 5}}
 ---```
 ---@param a lunarray.Array
 ---@param k? integer
@@ -56,8 +58,8 @@ Array.diag = la.diag
 ---defaults to `a`'s own.
 ---
 ---```lua
----local windows = x:as_strided({#x - 2, 3}, {1, 1}) -- each row is three neighbours of a dense vector
----local smooth = windows:mean(2)
+---local x = la.range(1, 4)
+---x:as_strided({#x - 2, 3}, {1, 1}):to_table() --> {{1, 2, 3}, {2, 3, 4}}
 ---```
 ---@param a lunarray.Array
 ---@param dims integer[]|integer
