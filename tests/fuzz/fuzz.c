@@ -66,7 +66,8 @@ static void compare(const lna_contents *a, const lna_contents *b) {
     }
     for (int64_t i = 0; i < a->count; i++) {
         const lna_entry *x = &a->entries[i], *y = &b->entries[i];
-        REQUIRE(!strcmp(x->name, y->name) && x->place == y->place);
+        REQUIRE(a->dialect.header == LNA_NO || !strcmp(x->name, y->name)); /* else by position */
+        REQUIRE(x->place == y->place);
         if (x->place)
             continue;
         compare_arrays(x->array, y->array);

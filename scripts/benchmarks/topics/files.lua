@@ -1,10 +1,9 @@
--- Files. Those that are read were written by NumPy's side.
+-- Files. A row that loads is given its file's path, as an array of bytes.
 local la = require "lunarray"
 
----@param pattern string
 ---@param options? lunarray.LoadOptions
-local function loader(pattern, options)
-  return function(n) return (la.load(pattern:format(n), options)) end
+local function loader(options)
+  return function(path) return (la.load(path:to_ctype(), options)) end
 end
 
 ---@param name string
@@ -20,13 +19,13 @@ end
 return {
   load_npy = function() return (la.load("in1.npy")) end,
   save_npy = saver("saved.npy"),
-  loadtxt = loader("long%d.csv"),
-  pandas_long = loader("long%d.csv"),
-  pandas_short = loader("short%d.csv"),
+  loadtxt = loader(),
+  pandas_long = loader(),
+  pandas_short = loader(),
   save_csv = saver("saved.csv"),
-  load_npz = loader("%d.npz", {name = "x"}),
-  load_hdf5 = loader("%d.h5", {name = "x"}),
-  load_mtx = loader("%d.mtx"),
-  load_png = loader("%d.png", {dtype = "u8"}),
-  load_jpeg = loader("%d.jpg", {dtype = "u8"}),
+  load_npz = loader({name = "x"}),
+  load_hdf5 = loader({name = "x"}),
+  load_mtx = loader(),
+  load_png = loader({dtype = "u8"}),
+  load_jpeg = loader({dtype = "u8"}),
 }

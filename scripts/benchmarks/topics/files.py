@@ -1,9 +1,10 @@
-"""Files, from the page cache. NumPy's side runs first, and writes the files that both sides read.
+"""Files, from the page cache. A row that loads is given its file's path, as an array of bytes.
 
 Where a row's title names another library, that is what stands in NumPy's column.
 """
 
 import io
+import tempfile
 from functools import cache, partial
 from pathlib import Path
 
@@ -17,8 +18,18 @@ from rows import row, uniform
 file_row = partial(row, tolerance=1e-12, torch=None, jax=None)
 
 
-def size(_, n):
-    return [n]
+@cache
+def folder():
+    return tempfile.TemporaryDirectory()
+
+
+def file_of(write, kind):
+    """Inputs: the file that `write` makes for the row's size."""
+    return lambda _, n: [np.frombuffer(bytes(write(kind, n)), np.uint8)]
+
+
+def text(path):
+    return path.tobytes().decode()
 
 
 def values(*shape):
@@ -26,18 +37,18 @@ def values(*shape):
 
 
 @cache
-def table(megabytes, style):
+def table(style, megabytes):
     """Ten columns, as a block of rows that is repeated."""
     block = io.BytesIO()
     np.savetxt(block, values(5000, 10) * 100, {"long": "%.17g", "short": "%.2f"}[style], ",")
-    path = Path(f"{style}{megabytes}.csv")
+    path = Path(folder().name, f"{style}{megabytes}.csv")
     path.write_bytes(block.getvalue() * round(megabytes * 1e6 / block.tell()))
     return path
 
 
 @cache
 def written(name, n):
-    path = f"{n}{name}"
+    path = Path(folder().name, f"{n}{name}")
     if name == ".npz":
         np.savez(path, x=values(n))
     elif name == ".h5":
@@ -68,19 +79,19 @@ def save_npy(xp, x):
     return 0
 
 
-@file_row("load CSV of 17 digits, MB (loadtxt)", size, sizes=(20, 200))
-def loadtxt(xp, n):
-    return np.loadtxt(table(n, "long"), delimiter=",")
+@file_row("load CSV of 17 digits, MB (loadtxt)", file_of(table, "long"), sizes=(20, 200))
+def loadtxt(xp, path):
+    return np.loadtxt(text(path), delimiter=",")
 
 
-@file_row("load CSV of 17 digits, MB (pandas)", size, sizes=(20, 200))
-def pandas_long(xp, n):
-    return pd.read_csv(table(n, "long"), header=None).to_numpy()
+@file_row("load CSV of 17 digits, MB (pandas)", file_of(table, "long"), sizes=(20, 200))
+def pandas_long(xp, path):
+    return pd.read_csv(text(path), header=None).to_numpy()
 
 
-@file_row("load CSV of 2 decimals, MB (pandas)", size, sizes=(20, 200))
-def pandas_short(xp, n):
-    return pd.read_csv(table(n, "short"), header=None).to_numpy()
+@file_row("load CSV of 2 decimals, MB (pandas)", file_of(table, "short"), sizes=(20, 200))
+def pandas_short(xp, path):
+    return pd.read_csv(text(path), header=None).to_numpy()
 
 
 @file_row("save a new CSV, f64 (savetxt)", uniform(1, 2, dtype=np.float64), sizes=(300,))
@@ -89,28 +100,30 @@ def save_csv(xp, x):
     return 0
 
 
-@file_row("load .npz, f64", size, sizes=(1000, 10**7))
-def load_npz(xp, n):
-    with np.load(written(".npz", n)) as archive:
+@file_row("load .npz, f64", file_of(written, ".npz"), sizes=(1000, 10**7))
+def load_npz(xp, path):
+    with np.load(text(path)) as archive:
         return archive["x"]
 
 
-@file_row("load HDF5, f64 (h5py)", size, sizes=(1000, 10**7))
-def load_hdf5(xp, n):
-    with h5py.File(written(".h5", n)) as file:
+@file_row("load HDF5, f64 (h5py)", file_of(written, ".h5"), sizes=(1000, 10**7))
+def load_hdf5(xp, path):
+    with h5py.File(text(path)) as file:
         return file["x"][...]
 
 
-@file_row("load Matrix Market, n x 10 (SciPy)", size, sizes=(100, 10**5))
-def load_mtx(xp, n):
-    return scipy.io.mmread(written(".mtx", n))
+@file_row("load Matrix Market, n x 10 (SciPy)", file_of(written, ".mtx"), sizes=(100, 10**5))
+def load_mtx(xp, path):
+    return scipy.io.mmread(text(path))
 
 
-@file_row("load PNG, n x n x 3 (Pillow)", size, sizes=(64, 2048))
-def load_png(xp, n):
-    return np.asarray(Image.open(written(".png", n)))
+@file_row("load PNG, n x n x 3 (Pillow)", file_of(written, ".png"), sizes=(64, 2048))
+def load_png(xp, path):
+    return np.asarray(Image.open(text(path)))
 
 
-@file_row("load JPEG, n x n x 3 (Pillow)", size, sizes=(64, 2048), tolerance=0.01)
-def load_jpeg(xp, n):
-    return np.asarray(Image.open(written(".jpg", n)))
+@file_row(
+    "load JPEG, n x n x 3 (Pillow)", file_of(written, ".jpg"), sizes=(64, 2048), tolerance=0.01
+)
+def load_jpeg(xp, path):
+    return np.asarray(Image.open(text(path)))
