@@ -129,6 +129,8 @@ lna_scan_number(const char *text, char mark, lna_cell *cell, bool has_slack) {
 /* The nearest f64 to a cell that is missing, an integer or a real, or false if it is beyond the
  * range. Safe on any thread. */
 bool lna_cell_value(const lna_cell *cell, double *value);
+/* The same for several, and false for a cell of any other kind. */
+bool lna_cell_values(const lna_cell *cells, int64_t count, double *values);
 
 static inline uint64_t lna_cell_bits(const lna_cell *cell) {
     return cell->is_negative ? 0 - cell->digits : cell->digits;

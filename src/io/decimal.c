@@ -23,7 +23,7 @@ static void fill_powers(void) {
     has_powers = true;
 }
 
-static long double power_of_ten(int exponent) {
+static inline long double power_of_ten(int exponent) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!has_powers)
         pthread_once(&once, fill_powers);
@@ -74,13 +74,24 @@ static bool slow_value(const lna_cell *cell, double *value) {
     return !errno || (isfinite(*value) && *value != 0);
 }
 
-bool lna_cell_value(const lna_cell *cell, double *value) {
+static inline __attribute__((always_inline)) bool cell_value(const lna_cell *cell, double *value) {
     static const double signs[] = {1, -1};
     double size = NAN;
     if (cell->kind > LNA_CELL_MISSING &&
         (cell->traits & LNA_NEEDS_STRTOD || !quick_value(cell->digits, cell->exponent, &size)))
         return slow_value(cell, value);
     *value = size * signs[cell->is_negative];
+    return true;
+}
+
+bool lna_cell_value(const lna_cell *cell, double *value) {
+    return cell_value(cell, value);
+}
+
+bool lna_cell_values(const lna_cell *cells, int64_t count, double *values) {
+    for (int64_t i = 0; i < count; i++)
+        if (cells[i].kind >= LNA_CELL_FORMATTED || !cell_value(&cells[i], &values[i]))
+            return false;
     return true;
 }
 

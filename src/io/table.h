@@ -49,6 +49,12 @@ typedef struct {
     int64_t *text_before; /* the bytes of each column's earlier cells */
 } lna_piece;
 
+/* The matrix, as far as the survey could fill it. */
+typedef struct {
+    lna_array *matrix;
+    bool has_header, is_lost;
+} lna_early;
+
 typedef struct {
     int64_t width, rows; /* the tallies, `rows` and the pieces leave out a header */
     char **first;        /* the cells of the first row */
@@ -57,6 +63,7 @@ typedef struct {
     bool has_header;
     int64_t piece_count;
     lna_piece *pieces;
+    lna_early early;
 } lna_survey;
 
 /* Checks that the rows make a rectangle, and tallies each column. Free it even after a failure. */
@@ -64,6 +71,24 @@ lna_status lna_survey_table(const lna_table_place *place, lna_survey *survey);
 void lna_survey_free(lna_survey *survey);
 /* Sets has_header, from tallies that leave out the first row. (table_header.c) */
 lna_status lna_detect_header(lna_context *ctx, lna_survey *survey);
+
+/* ---- Filling during the first pass (table_early.c) ---- */
+
+/* One piece's values, row after row, until it is known where they go. */
+typedef struct {
+    double *values;
+    int64_t count, room;
+} lna_stage;
+
+/* Gives false unless the row is all numbers and gaps. */
+bool lna_stage_row(lna_stage *stage, const lna_row *row, int64_t width);
+/* Takes the matrix's memory, or gives up. */
+void lna_early_start(const lna_loading *load, lna_survey *survey);
+/* `first_row` counts from the file's second row. Safe on any thread. */
+void lna_early_place(const lna_early *early, const lna_stage *stage, int64_t first_row);
+void lna_early_give_up(lna_early *early);
+
+/* ---- Both passes ---- */
 
 /* How many pieces are scanned at once. */
 static inline int64_t lna_wave_size(const lna_context *ctx) {

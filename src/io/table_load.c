@@ -21,6 +21,8 @@ typedef struct {
     lna_survey survey;
     lna_contents *contents;
     column_plan *plans; /* one an entry */
+    unsigned refused;   /* the traits that keep a number out of the matrix */
+    bool is_filled;     /* by the survey, but for the first row and the columns of integers */
 } loader;
 
 /* ---- Planning ---- */
@@ -124,13 +126,31 @@ static lna_status allocate_column(loader *load, column_plan *plan, lna_entry *en
     return LNA_OK;
 }
 
+static bool is_filled_early(const loader *load) {
+    const lna_survey *survey = &load->survey;
+    const lna_early *early = &survey->early;
+    bool holds = early->matrix && early->has_header == survey->has_header &&
+                 lna_dims(early->matrix)[0] == survey->rows &&
+                 load->contents->count == survey->width;
+    for (int64_t i = 0; holds && i < survey->width; i++)
+        holds = load->plans[i].type.in_matrix && load->plans[i].type.dtype &&
+                !(survey->tallies[i].traits & (load->refused | LNA_BEYOND_S64));
+    return holds;
+}
+
 static lna_status allocate(loader *load) {
     lna_contents *contents = load->contents;
     int64_t dims[2] = {load->survey.rows, 0};
     for (int64_t i = 0; i < contents->count; i++)
         if (load->plans[i].type.in_matrix)
             contents->entries[i].place = ++dims[1];
-    contents->array = lna_empty(load->ctx, 2, dims, (lna_options){LNA_F64, LNA_ORDER_F, LNA_CPU});
+    lna_early *early = &load->survey.early;
+    if (!(load->is_filled = is_filled_early(load)))
+        lna_early_give_up(early);
+    contents->array = load->is_filled ? early->matrix
+                                      : lna_empty(load->ctx, 2, dims,
+                                                  (lna_options){LNA_F64, LNA_ORDER_F, LNA_CPU});
+    early->matrix = NULL;
     lna_status status = contents->array ? LNA_OK : lna_failure(load->ctx);
     for (int64_t i = 0; !status && i < contents->count; i++)
         status = allocate_column(load, &load->plans[i], &contents->entries[i]);
@@ -145,7 +165,6 @@ typedef struct {
     lna_scanner scan;
     int64_t row;
     int64_t *text_used; /* by each of the file's columns, without their NULs */
-    unsigned refused;   /* the traits that keep a number out of the matrix */
 } filler;
 
 static lna_status changed(lna_scanner *scan) {
@@ -169,7 +188,7 @@ static const char *objection(const filler *fill, const lna_cell *cell) {
         return cell->kind == LNA_CELL_WORD ? "is not a number" : "is not a plain number";
     if (cell->traits & LNA_ROUNDS)
         return "would be rounded in a column of f64";
-    if (!(cell->traits & fill->refused))
+    if (!(cell->traits & fill->load->refused))
         return "is beyond the range of f64";
     if (!decimal)
         return "may have decimals or thousands; name the decimal mark with the option decimal";
@@ -224,8 +243,9 @@ static lna_status fill_row(void *state, lna_scanner *scan) {
             return changed(scan);
         if (plan->integers)
             plan->integers[fill->row] = lna_cell_bits(cell);
-        if (plan->reals && (cell->kind >= LNA_CELL_FORMATTED || cell->traits & fill->refused ||
-                            !lna_cell_value(cell, &plan->reals[fill->row])))
+        if (plan->reals &&
+            (cell->kind >= LNA_CELL_FORMATTED || cell->traits & fill->load->refused ||
+             !lna_cell_value(cell, &plan->reals[fill->row])))
             return bad_cell(fill, i);
     }
     fill->row++;
@@ -237,9 +257,6 @@ static void fill_piece(void *wave, int thread, int64_t index) {
     filler *fill = (filler *)wave + index;
     const lna_piece *piece = fill->piece;
     lna_scanner *scan = &fill->scan;
-    char decimal = fill->load->contents->dialect.decimal;
-    fill->refused =
-        LNA_ROUNDS | (decimal == '.' ? 0 : LNA_POINT) | (decimal == ',' ? 0 : LNA_COMMA);
     size_t bytes = fill->load->survey.width * sizeof *fill->text_used;
     if (!fill->text_used && !(fill->text_used = malloc(bytes))) {
         LNA_SCAN_OUT_OF_MEMORY(scan);
@@ -267,21 +284,27 @@ static lna_status fill_wave(const loader *load, filler *wave, const lna_piece *p
 
 static lna_status fill_table(const loader *load) {
     const lna_survey *survey = &load->survey;
-    int64_t size = lna_least(lna_wave_size(load->ctx), survey->piece_count);
+    int64_t count = load->is_filled ? 1 : survey->piece_count;
+    int64_t size = lna_least(lna_wave_size(load->ctx), count);
     filler *wave = aligned_alloc(_Alignof(filler), size * sizeof *wave);
     if (!wave)
         return LNA_OUT_OF_MEMORY(load->ctx);
     memset(wave, 0, size * sizeof *wave);
     lna_status status = LNA_OK;
-    for (int64_t done = 0; !status && done < survey->piece_count; done += size)
-        status = fill_wave(load, wave, survey->pieces + done,
-                           lna_least(size, survey->piece_count - done));
+    for (int64_t done = 0; !status && done < count; done += size)
+        status = fill_wave(load, wave, survey->pieces + done, lna_least(size, count - done));
     for (int64_t i = 0; i < size; i++) {
         lna_scan_free(&wave[i].scan);
         free(wave[i].text_used);
     }
     free(wave);
     return status;
+}
+
+static void copy_integers(const loader *load) {
+    for (const column_plan *plan = load->plans; plan < load->plans + load->contents->count; plan++)
+        for (int64_t row = 0; plan->integers && row < load->survey.rows; row++)
+            plan->integers[row] = (int64_t)plan->reals[row];
 }
 
 /* A column of floats is a view of the matrix. One of integers is a copy, and is read-only if a save
@@ -315,11 +338,15 @@ static lna_status read_table(const lna_loading *loading, loader *load) {
     LNA_TRY(lna_find_table(loading, &load->place));
     LNA_TRY(lna_survey_table(&load->place, &load->survey));
     LNA_TRY(plan_columns(load));
-    LNA_TRY(allocate(load));
     dialect->header = load->survey.has_header ? LNA_YES : LNA_NO;
     if (!dialect->decimal)
         dialect->decimal = detect_decimal(load);
+    load->refused = LNA_ROUNDS | (dialect->decimal == '.' ? 0 : LNA_POINT) |
+                    (dialect->decimal == ',' ? 0 : LNA_COMMA);
+    LNA_TRY(allocate(load));
     LNA_TRY(fill_table(load));
+    if (load->is_filled)
+        copy_integers(load);
     return deliver(load);
 }
 

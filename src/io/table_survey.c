@@ -28,8 +28,10 @@ typedef struct {
     lna_survey *survey;
     lna_scanner scan;
     lna_tally *tallies;
-    int64_t rows;
+    int64_t rows, first_row;
     findings found;
+    bool is_staged;
+    lna_stage stage;
 } surveyor;
 
 static lna_status ragged(lna_scanner *scan, const lna_survey *survey, const lna_row *row) {
@@ -62,6 +64,7 @@ static lna_status survey_row(void *data, lna_scanner *scan) {
         found->shortest = *row;
     for (int64_t i = 0; i < width; i++)
         lna_tally_cell(&state->tallies[i], lna_cell_at(row, i));
+    state->is_staged = state->is_staged && lna_stage_row(&state->stage, row, width);
     found->last_line = row->line;
     state->rows++;
     return LNA_OK;
@@ -71,7 +74,8 @@ static void survey_piece(void *wave, int thread, int64_t index) {
     (void)thread;
     surveyor *state = (surveyor *)wave + index;
     int64_t width = state->survey->width;
-    state->rows = 0;
+    state->rows = state->stage.count = 0;
+    state->is_staged = !state->survey->early.is_lost;
     state->found = (findings){.shortest.count = width};
     if (!state->tallies && !(state->tallies = malloc(width * sizeof *state->tallies))) {
         LNA_SCAN_OUT_OF_MEMORY(&state->scan);
@@ -128,6 +132,23 @@ static lna_status merge(lna_context *ctx, surveyor *whole, const surveyor *part)
     return lna_advance(ctx, bytes);
 }
 
+static void place_piece(void *wave, int thread, int64_t index) {
+    (void)thread;
+    const surveyor *state = (surveyor *)wave + index;
+    lna_early_place(&state->survey->early, &state->stage, state->first_row);
+}
+
+static void place_wave(const lna_loading *load, surveyor *wave, int64_t count) {
+    lna_early *early = &wave->survey->early;
+    for (int64_t i = 0; i < count; i++)
+        if (!wave[i].is_staged)
+            lna_early_give_up(early);
+    if (!early->is_lost && !early->matrix)
+        lna_early_start(load, wave->survey);
+    if (early->matrix)
+        lna_parallel(load->ctx->shared.config.threads, count, place_piece, wave);
+}
+
 static lna_status survey_wave(surveyor *whole, surveyor *wave, int64_t count, int64_t piece_bytes) {
     lna_context *ctx = whole->place->file.load->ctx;
     for (int64_t i = 0; i < count; i++) {
@@ -140,9 +161,14 @@ static lna_status survey_wave(surveyor *whole, surveyor *wave, int64_t count, in
     }
     lna_parallel(ctx->shared.config.threads, count, survey_piece, wave);
     LNA_TRY(lna_scan_status(ctx, &wave->scan));
-    for (int64_t i = 0;
-         i < count && !wave[i].scan.report.status && wave[i].scan.first == whole->scan.next; i++)
-        LNA_TRY(merge(ctx, whole, &wave[i]));
+    int64_t merged = 0;
+    for (surveyor *part = wave;
+         merged < count && !part->scan.report.status && part->scan.first == whole->scan.next;
+         part++, merged++) {
+        part->first_row = whole->survey->rows;
+        LNA_TRY(merge(ctx, whole, part));
+    }
+    place_wave(whole->place->file.load, wave, merged);
     return LNA_OK;
 }
 
@@ -161,6 +187,7 @@ static lna_status survey_body(surveyor *whole) {
     for (int64_t i = 0; i < size; i++) {
         lna_scan_free(&wave[i].scan);
         free(wave[i].tallies);
+        free(wave[i].stage.values);
     }
     free(wave);
     return status;
@@ -254,4 +281,5 @@ void lna_survey_free(lna_survey *survey) {
     free((void *)survey->first);
     free(survey->tallies);
     free(survey->pieces);
+    lna_free(survey->early.matrix);
 }

@@ -142,6 +142,17 @@ describe("loading CSV", function()
     refused("a.csv", text .. "1,a\n", line .. " has 2 cells")
   end)
 
+  it("reads many pieces of plain numbers alike, with or without a late surprise", function()
+    local expected = la.range(1, 200000) + la.array({{0, 0.25}}, "f64")
+    la.save(path("a.csv"), {n = la.range(1, 200000), x = expected[":, 2"]})
+    local text = read(path("a.csv"))
+    for _, form in ipairs({text, text:sub(#"n,x\n" + 1, -2), text .. "\n,\n# end\n"}) do
+      local matrix, info = csv(form)
+      assert.is_true(matrix == expected and info.columns[info.names[1]] == la.range(1, 200000))
+    end
+    refused("a.csv", text .. "1,x\n", "line 200002, column 2")
+  end)
+
   it("leaves dates as text, which parse_dates reads", function()
     local _, info = csv("iso;local;x\n1970-01-02;02.01.1970;1\n2024-02-29T01:00:01.5+01:00;;2\n")
     holds({86400, 1709164801.5}, la.parse_dates(info.columns.iso), "f64")
