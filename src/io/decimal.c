@@ -36,7 +36,7 @@ static inline bool quick_value(uint64_t digits, int exponent, double *value) {
     static const double exact[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    if (digits >> DBL_MANT_DIG == 0 && abs(exponent) <= 22) {
+    if (digits >> DBL_MANT_DIG == 0 && exponent >= -22 && exponent <= 22) {
         double whole = (double)(int64_t)digits;
         *value = exponent < 0 ? whole / exact[-exponent] : whole * exact[exponent];
         return true;
