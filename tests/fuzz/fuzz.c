@@ -46,7 +46,9 @@ static void compare_arrays(const lna_array *a, const lna_array *b) {
     REQUIRE(!memcmp(lna_dims(a), lna_dims(b), lna_rank(a) * sizeof(int64_t)));
     size_t bytes = lna_elements(a) * lna_dtypes[lna_dtype_of(a)].size;
     char *both = malloc(2 * bytes + 1);
-    REQUIRE(both && !lna_read(ctx, a, 0, both) && !lna_read(ctx, b, 0, both + bytes));
+    if (!both)
+        abort();
+    REQUIRE(!lna_read(ctx, a, 0, both) && !lna_read(ctx, b, 0, both + bytes));
     double *reals = (double *)both;
     bool is_text = !strcmp(FORMAT, "csv") || !strcmp(FORMAT, "mtx");
     for (size_t i = 0; is_text && lna_dtype_of(a) >= LNA_F64 && i < 2 * bytes / sizeof *reals; i++)
