@@ -113,7 +113,7 @@ static const lna_array *mask_positions(lna_context *ctx, const lna_array *a, int
 
 /* A vector of indices keeps the dimension; a larger array puts its own dimensions in its place. */
 static lna_status choose_pick(lna_context *ctx, const lna_array *a, int axis, const lna_array *pick,
-                              lna_choice *choice) {
+                              lna_chosen *choice) {
     if (pick && pick->dtype == LNA_B8)
         pick = mask_positions(ctx, a, axis, pick);
     if (pick && lna_is_line(pick) && pick->layout.rank != 1)
@@ -137,7 +137,7 @@ static lna_status choose_pick(lna_context *ctx, const lna_array *a, int axis, co
 }
 
 static lna_status choose_item(lna_context *ctx, const lna_array *a, int axis, lna_index item,
-                              lna_choice *choice) {
+                              lna_chosen *choice) {
     lna_layout *layout = &choice->plan.layout;
     int64_t distance;
     switch (item.kind) {
@@ -152,7 +152,7 @@ static lna_status choose_item(lna_context *ctx, const lna_array *a, int axis, ln
 }
 
 lna_status lna_choose(lna_context *ctx, const lna_array *a, int count, const lna_index *items,
-                      lna_choice *choice) {
+                      lna_chosen *choice) {
     if (count > a->layout.rank)
         return LNA_FAIL(ctx, LNA_INVALID, "too many indices (%d) for shape %s", count,
                         LNA_SHAPE_TEXT(a->layout));
@@ -169,7 +169,7 @@ lna_status lna_choose(lna_context *ctx, const lna_array *a, int count, const lna
 }
 
 lna_status lna_choose_along(lna_context *ctx, const lna_array *a, const lna_array *indices,
-                            int64_t dim, lna_choice *choice) {
+                            int64_t dim, lna_chosen *choice) {
     int axis;
     if (!a || !indices)
         return lna_failure(ctx);
@@ -200,7 +200,7 @@ const lna_array *lna_whole_mask(const lna_array *a, int count, const lna_index *
                : NULL;
 }
 
-static lna_array *read_choice(lna_context *ctx, const lna_array *a, lna_choice *choice) {
+static lna_array *read_choice(lna_context *ctx, const lna_array *a, lna_chosen *choice) {
     if (!choice->offsets)
         return lna_view(ctx, a, &choice->plan.layout);
     lna_node *node = lna_node_gather(ctx, a, &choice->plan.layout, choice->offsets);
@@ -234,7 +234,7 @@ lna_array *lna_slice(lna_context *ctx, const lna_array *a, int count, const lna_
     if (a && axis >= 0 && count <= a->layout.rank &&
         lna_pick_directly(ctx, a, axis, items[axis].pick, &tiny))
         return lna_scope_end(ctx, scope, lna_protect(tiny, picked));
-    lna_choice choice;
+    lna_chosen choice;
     bool chosen = a && !lna_choose(ctx, a, count, items, &choice);
     return lna_scope_end(ctx, scope, chosen ? read_choice(ctx, a, &choice) : NULL);
 }
@@ -242,7 +242,7 @@ lna_array *lna_slice(lna_context *ctx, const lna_array *a, int count, const lna_
 lna_array *lna_take_along(lna_context *ctx, const lna_array *a, const lna_array *indices,
                           int64_t dim) {
     lna_scope scope = lna_scope_begin(ctx);
-    lna_choice choice;
+    lna_chosen choice;
     bool chosen = !lna_choose_along(ctx, a, indices, dim, &choice);
     return lna_scope_end(ctx, scope, chosen ? read_choice(ctx, a, &choice) : NULL);
 }

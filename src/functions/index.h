@@ -9,13 +9,13 @@
 typedef struct {
     lna_plan plan;
     lna_node *offsets;
-} lna_choice;
+} lna_chosen;
 
 /* On success the caller owns choice->offsets. Both leave handles for the caller's scope. */
 lna_status lna_choose(lna_context *ctx, const lna_array *a, int count, const lna_index *items,
-                      lna_choice *choice);
+                      lna_chosen *choice);
 lna_status lna_choose_along(lna_context *ctx, const lna_array *a, const lna_array *indices,
-                            int64_t dim, lna_choice *choice);
+                            int64_t dim, lna_chosen *choice);
 /* The mask, if the items are one mask of a's whole shape. */
 const lna_array *lna_whole_mask(const lna_array *a, int count, const lna_index *items);
 /* Turns an index along `axis` into a distance from the start. */

@@ -3,7 +3,7 @@
 #include "functions/functions.h"
 #include "functions/index.h"
 
-static lna_status write_choice(lna_context *ctx, lna_array *a, lna_choice *choice, lna_value value,
+static lna_status write_choice(lna_context *ctx, lna_array *a, lna_chosen *choice, lna_value value,
                                lna_action scatter) {
     const lna_layout *layout = &choice->plan.layout;
     if (!choice->offsets && scatter == LNA_OUTPUT_SCATTER_ADD) {
@@ -64,7 +64,7 @@ static lna_status put(lna_context *ctx, lna_array *a, int count, const lna_index
     if (count == 1 && items->kind == LNA_INDEX_PICK && scatter == LNA_OUTPUT_SCATTER &&
         lna_scatter_directly(ctx, a, items->pick, value))
         return LNA_OK;
-    lna_choice choice;
+    lna_chosen choice;
     LNA_TRY(lna_choose(ctx, a, count, items, &choice));
     return write_choice(ctx, a, &choice, value, scatter);
 }
@@ -85,7 +85,7 @@ lna_status lna_put_along(lna_context *ctx, lna_array *a, const lna_array *indice
                          int64_t dim) {
     LNA_TRY(lna_check_writable(ctx, a));
     lna_scope scope = lna_scope_begin(ctx);
-    lna_choice choice;
+    lna_chosen choice;
     lna_status status = lna_choose_along(ctx, a, indices, dim, &choice);
     if (!status)
         status = write_choice(ctx, a, &choice, value, LNA_OUTPUT_SCATTER);

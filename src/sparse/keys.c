@@ -84,7 +84,7 @@ lna_array *lna_pick_parts(lna_context *ctx, const lna_array *outline, int axis,
     for (int d = 0; d < outline->layout.rank; d++)
         items[d] = d == axis ? (lna_index){.kind = LNA_INDEX_PICK, .pick = pick}
                              : (lna_index){LNA_INDEX_RANGE, 2, 1, 1, NULL};
-    lna_choice choice;
+    lna_chosen choice;
     if (lna_choose(ctx, outline, outline->layout.rank, items, &choice))
         return NULL;
     return lna_flat(ctx, lna_finish(ctx, choice.offsets), LNA_ORDER_F);

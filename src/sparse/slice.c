@@ -27,7 +27,7 @@ static lna_status read_item(lna_context *ctx, const lna_array *outline, int axis
     }
     lna_index items[LNA_MAX_RANK] = {0};
     items[axis] = item;
-    lna_choice choice;
+    lna_chosen choice;
     LNA_TRY(lna_choose(ctx, outline, axis + 1, items, &choice));
     bool fixed = plan->origin.fixed[axis] = item.kind == LNA_INDEX_AT;
     plan->origin.offsets[axis] = choice.plan.layout.offset;
@@ -41,7 +41,7 @@ static lna_status read_items(lna_context *ctx, const lna_sparse *s, int count,
     lna_array outline = lna_outline(lna_keying_of(s), s->values);
     *plan = (cut){.origin.rank = outline.layout.rank};
     if (count > outline.layout.rank)
-        return lna_choose(ctx, &outline, count, items, &(lna_choice){0});
+        return lna_choose(ctx, &outline, count, items, &(lna_chosen){0});
     lna_shape shape = {0};
     for (int d = 0; d < outline.layout.rank; d++) {
         LNA_TRY(read_item(ctx, &outline, d, d < count ? items[d] : (lna_index){0}, plan));
