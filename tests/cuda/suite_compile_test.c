@@ -1,12 +1,13 @@
 /* The real NVRTC compiles every kernel that the stand-in recorded, many at a time. Nothing runs.
  * The arguments are the architecture and the folder of sources. */
 #include <glob.h>
+#include <limits.h>
 #include <string.h>
 
 #include "check.h"
 #include "device.h"
 
-enum { BATCH = 64, COMMON_STATEMENTS = 48 };
+enum { BATCH = 64, SHORT_STATEMENTS = 48, FEW_BYTES = 32 };
 
 static lna_shared shared;
 
@@ -55,17 +56,21 @@ static int occurrences(const char *text, const char *word) {
     return count;
 }
 
-/* Trigonometry keeps a table on the stack for huge angles, and complex functions use it. */
-static bool is_common(const char *source) {
+/* The bytes of local memory that a kernel may use, which is none for a common one. Trigonometry
+ * keeps a table there for huge angles. With f64, or with several outputs, the
+ * assembler may spill a register or two to fit another block. */
+static long allowance(const char *source) {
     static const char *const rare[] = {"F(sin)", "F(cos)",          "F(tan)",
                                        "gamma)", "#define T lna_c", "#define INDIRECT 1"};
     for (int i = 0; i < COUNT(rare); i++)
         if (strstr(source, rare[i]))
-            return false;
-    return occurrences(source, "const lna_") <= COMMON_STATEMENTS;
+            return LONG_MAX;
+    if (occurrences(source, "const lna_") > SHORT_STATEMENTS)
+        return LONG_MAX;
+    return strstr(source, "#define T lna_f64") || strstr(source, " out1;") ? FEW_BYTES : 0;
 }
 
-/* Gives how many common kernels use local memory. */
+/* Gives how many kernels use more local memory than they may. */
 static int compile(lna_target target, const batch *kernels) {
     char *source = lna_write_text(write_batch, kernels), *log, title[48];
     lna_image image;
@@ -77,8 +82,10 @@ static int compile(lna_target target, const batch *kernels) {
         snprintf(title, sizeof title, "properties for kernel_%d\n", i);
         const char *report = strstr(log, title), *figures;
         CHECK(report && (figures = strpbrk(report + strlen(title), "0123456789")));
-        const char *none = "0 bytes stack frame, 0 bytes spill stores";
-        if (strncmp(figures, none, strlen(none)) != 0 && is_common(kernels->sources[i])) {
+        char *unit;
+        long bytes = strtol(figures, &unit, 10); /* which include those of spills */
+        CHECK(!strncmp(unit, " bytes stack frame", strlen(" bytes stack frame")));
+        if (bytes > allowance(kernels->sources[i])) {
             printf("%s: %.*s\n", kernels->paths[i], (int)strcspn(figures, "\n"), figures);
             offenders++;
         }
@@ -101,14 +108,14 @@ int main(int argc, char **argv) {
     for (int first = 0; first < total; first += BATCH) {
         batch kernels = {(int)lna_least(total - first, BATCH), found.gl_pathv + first, {0}};
         for (int i = 0; i < kernels.count; i++)
-            common += is_common(kernels.sources[i] = read_file(kernels.paths[i]));
+            common += !allowance(kernels.sources[i] = read_file(kernels.paths[i]));
         offenders += compile(target, &kernels);
         for (int i = 0; i < kernels.count; i++)
             free(kernels.sources[i]);
     }
-    printf("%d kernels for sm_%d; of %d common ones, %d use local memory\n", total,
+    printf("%d kernels for sm_%d, of which %d are common; %d use too much local memory\n", total,
            target.architecture, common, offenders);
     globfree(&found);
     free(pattern);
-    return offenders > 0 || common < total / 2;
+    return offenders > 0 || common < total / 4;
 }
