@@ -30,6 +30,7 @@ static lna_status read_element(lna_context *ctx, const lna_array *a, int64_t pos
     if (!a->storage->buffer)
         LNA_TRY(lna_compute(ctx, a));
     int size = lna_dtypes[a->dtype].size;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): computing gives it a buffer
     const void *element = a->storage->buffer->data + position * size;
     lna_scalar fetched;
     if (a->storage->device != LNA_CPU) {
