@@ -16,6 +16,7 @@
     X(linear)                                                                                      \
     X(make)                                                                                        \
     X(order)                                                                                       \
+    X(plot)                                                                                        \
     X(profile)                                                                                     \
     X(progress)                                                                                    \
     X(random)                                                                                      \

@@ -108,6 +108,8 @@ void lna_contents_free(lna_contents *contents);
 
 /* Either completes, or leaves whatever was at `path` whole. */
 lna_status lna_save(lna_context *ctx, const char *path, const lna_contents *contents);
+/* The same for bytes that are already in their format. */
+lna_status lna_save_bytes(lna_context *ctx, const char *path, const void *bytes, size_t count);
 /* The same for one array in ArrayFire's format, whatever the extension. */
 lna_status lna_save_array(lna_context *ctx, const char *key, const lna_array *a, const char *path,
                           bool append, int64_t *position);

@@ -31,3 +31,10 @@ print("calls by strike (80 to 120) and years (0.25, 0.5, 1, 2)", calls)
 local count = 1000000
 local book = price(la.linspace(50, 150, count), la.constant(100, count), la.linspace(0.1, 2, count))
 print(("mean of %d calls %.3f"):format(count, book:mean()))
+
+if la.can_show() then
+  local spots = la.linspace(60, 140, 200)
+  la.plot(spots, (price(spots, la.array(100), la.array({{0.01, 0.5, 2}}))),
+          {title = "A call struck at 100", xlabel = "spot price", ylabel = "value",
+           legend = {"about to expire", "half a year", "two years"}})
+end

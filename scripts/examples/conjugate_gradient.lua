@@ -40,3 +40,7 @@ end
 print(("%d unknowns, %d entries, %d steps"):format(n * n, laplacian:sparse_count(), steps))
 print(("relative residual %.12f"):format((load - laplacian:matmul(u)):norm() / load:norm()))
 print(("peak %.6f (the series gives 0.073671)"):format(u:max()))
+
+if la.can_show() then
+  la.imshow(u:reshape(n, n), {title = "The solution", extent = {0, 1, 0, 1}})
+end

@@ -17,3 +17,8 @@ end
 
 local exact = math.exp(-2 * math.pi ^ 2 * rate * steps / (n - 1) ^ 2)
 print(("peak after %d steps %.4f (the heat equation gives %.4f)"):format(steps, u:max(), exact))
+
+if la.can_show() then
+  la.imshow(u, {title = "The plate at the end", colormap = "inferno", clim = {0, 1},
+                clabel = "temperature"})
+end

@@ -37,3 +37,10 @@ print(("%d of %d rows, by %s"):format(#points, #data, table.concat(info.names, "
 print("sizes " .. table.concat(sizes:to_array(), ", "))
 print(("inertia %.4f"):format(distances:min(3):sum()))
 print("centres", centres[1].T)
+
+if la.can_show() then
+  local second = math.min(2, points:size(2))
+  la.scatter(points[":, 1"], points[{{}, second}],
+             {groups = labels, title = "Clusters", xlabel = info.names[1],
+              ylabel = info.names[second]})
+end

@@ -22,3 +22,11 @@ for i = 1, terms do
   print(("%-16s %12.6g +- %.4g"):format(name, coefficients[i], standard_errors[i]))
 end
 print(("R squared %.4f"):format(1 - (unexplained / (y - y:mean()):norm()) ^ 2))
+
+if la.can_show() then
+  local fitted = design:matmul(coefficients)
+  local ends = {fitted:min(), fitted:max()}
+  la.plot({fitted, ends}, {y, ends},
+          {style = {"points", "line"}, legend = {"rows", "a perfect fit"},
+           xlabel = "fitted " .. info.names[terms], ylabel = info.names[terms]})
+end

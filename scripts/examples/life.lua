@@ -21,3 +21,10 @@ for _, row in ipairs(la.where(alive[window], ("#"):byte(), ("."):byte()):to_tabl
   print(string.char(table.unpack(row)))
 end
 print(("after %d generations, population %d"):format(generations, alive:count()))
+
+if la.can_show() then
+  local cells = alive:find() - 1
+  la.scatter(cells // n + 1, cells % n + 1,
+             {title = "Living cells, and the gliders that left", aspect = "equal",
+              xlim = {0, n + 1}, ylim = {n + 1, 0}})
+end

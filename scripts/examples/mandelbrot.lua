@@ -19,3 +19,13 @@ for row = 1, #picture do
   print(picture[row]:to_ctype())
 end
 print(("area %.3f"):format(inside:count() * (side / (n - 1)) ^ 2))
+
+if la.can_show() then
+  -- Outside the set, the colour is how many steps a point lasts.
+  local orbit, lasted = c, la.ones(n, n)
+  for _ = 1, math.min(steps, 60) do
+    lasted, orbit = lasted + orbit:abs():le(2), orbit * orbit + c
+  end
+  la.imshow(la.where(inside, 1, lasted), {colormap = "magma", colorbar = false,
+                                          extent = {-2, -2 + side, -side / 2, side / 2}})
+end

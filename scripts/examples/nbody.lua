@@ -41,3 +41,9 @@ local kinetic, potential = energy()
 
 print(("energy before %.5f"):format(before))
 print(("energy after %.5f, of which %.5f is kinetic"):format(kinetic + potential, kinetic))
+
+if la.can_show() then
+  la.scatter(position[":, 1"], position[":, 2"],
+             {values = velocity:norm(2, 2), title = "The cluster, falling inwards",
+              clabel = "speed", colormap = "plasma", aspect = "equal"})
+end

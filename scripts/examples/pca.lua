@@ -22,3 +22,9 @@ for k, share in ipairs(shares) do
     .. (" %7.4f"):rep(#weights):format(table.unpack(weights)))
 end
 print("scores", standard:matmul(directions))
+
+if la.can_show() then
+  local scores, second = standard:matmul(directions), math.min(2, #shares)
+  la.scatter(scores[":, 1"], scores[{{}, second}],
+             {title = "Scores", xlabel = "component 1", ylabel = "component " .. second})
+end

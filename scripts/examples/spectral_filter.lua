@@ -21,3 +21,12 @@ for i, frequency in ipairs(la.rfftfreq(n, 1 / rate)[strong]) do
   print(("tone at %.1f Hz, amplitude %.2f"):format(frequency, amplitudes[i]))
 end
 print(("error before %.3f, after %.3f"):format((noisy - clean):std(), (filtered - clean):std()))
+
+if la.can_show() then
+  local start = {{1, math.min(n, rate // 100)}}
+  la.plot(phase[start] * (1000 / (2 * math.pi)), {noisy[start], filtered[start]},
+          {title = "The first hundredth of a second", xlabel = "milliseconds",
+           legend = {"noisy", "filtered"}, color = {"#c0c0c0", "blue"}})
+  la.plot(la.rfftfreq(n, 1 / rate), 2 / n * spectrum:abs(),
+          {title = "The noisy spectrum", xlabel = "Hz", ylabel = "amplitude"})
+end

@@ -128,3 +128,11 @@ lna_status lna_save_array(lna_context *ctx, const char *key, const lna_array *a,
     lna_contents contents = {.count = 1, .entries = &entry, .encoding = {"af", .append = append}};
     return a ? run_save(ctx, path, &contents, position) : lna_failure(ctx);
 }
+
+lna_status lna_save_bytes(lna_context *ctx, const char *path, const void *bytes, size_t count) {
+    lna_draft draft;
+    lna_status status = lna_draft_open(ctx, path, &draft);
+    if (!status && fwrite(bytes, 1, count, draft.stream) != count)
+        status = LNA_SYSTEM_FAILURE(ctx);
+    return name_file(ctx, path, lna_draft_close(ctx, &draft, status));
+}

@@ -1,0 +1,122 @@
+/* Runs gnuplot, without a shell. Its streams are files in memory, which unlike pipes can neither
+ * fill up nor raise SIGPIPE. */
+#include "gnuplot.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "tools.h"
+
+/* Each is that descriptor in the child. */
+enum { INPUT, OUTPUT, MESSAGES, COMMANDS, STREAMS };
+
+static int close_streams(lua_State *L) {
+    const int *streams = lua_touserdata(L, 1);
+    for (int i = 0; i < STREAMS; i++)
+        if (streams[i] >= 0)
+            close(streams[i]);
+    return 0;
+}
+
+/* They are closed when the call ends. A stream that did not open is negative. */
+static int *push_streams(lua_State *L) {
+    int *streams = lua_newuserdatauv(L, STREAMS * sizeof *streams, 0);
+    lnl_set_closer(L, close_streams);
+    for (int i = 0; i < STREAMS; i++)
+        streams[i] = memfd_create("gnuplot", MFD_CLOEXEC);
+    lua_toclose(L, -1);
+    return streams;
+}
+
+static bool fill(lua_State *L, int index, int stream) {
+    size_t length;
+    const char *bytes = lua_tolstring(L, index, &length);
+    return pwrite(stream, bytes, length, 0) == (ssize_t)length;
+}
+
+static void push_contents(lua_State *L, int stream) {
+    off_t length = lseek(stream, 0, SEEK_END);
+    size_t room = length > 0 ? (size_t)length : 0;
+    luaL_Buffer buffer;
+    ssize_t got = pread(stream, luaL_buffinitsize(L, &buffer, room), room, 0);
+    luaL_pushresultsize(&buffer, got > 0 ? (size_t)got : 0);
+}
+
+/* Gives 0 or an error number. -d leaves out the user's start-up files. gnuplot stops at the first
+ * error in a named file, where on its standard input it would read on. */
+static int start(pid_t *child, const int *streams) {
+    char *const words[] = {(char[]){"gnuplot"}, (char[]){"-d"}, (char[]){"/dev/fd/3"}, NULL};
+    posix_spawn_file_actions_t actions;
+    int error = posix_spawn_file_actions_init(&actions);
+    if (error)
+        return error;
+    for (int i = 0; !error && i < STREAMS; i++)
+        error = posix_spawn_file_actions_adddup2(&actions, streams[i], i);
+    if (!error)
+        error = posix_spawn_file_actions_addclosefrom_np(&actions, STREAMS);
+    if (!error)
+        error = posix_spawnp(child, words[0], &actions, NULL, words, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    return error;
+}
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+/* Gives false if the child had to be killed. Where the host reaps it first, `status` stays as it
+ * is. Ctrl-C reaches the child by itself, as it is in this process's group. */
+static bool finish(pid_t child, double seconds, int *status) {
+    for (double deadline = now() + seconds; now() < deadline; usleep(1000))
+        if (waitpid(child, status, WNOHANG))
+            return true;
+    kill(child, SIGKILL);
+    while (waitpid(child, status, 0) < 0 && errno == EINTR)
+        continue;
+    return false;
+}
+
+static int fail(lua_State *L, const char *what, const char *cause, bool is_missing) {
+    lua_pushnil(L);
+    lua_pushfstring(L, "gnuplot %s: %s", what, cause);
+    lua_pushboolean(L, is_missing);
+    return 3;
+}
+
+int lnl_run_gnuplot(lua_State *L) {
+    luaL_checktype(L, 1, LUA_TSTRING);
+    luaL_checktype(L, 2, LUA_TSTRING);
+    double seconds = luaL_checknumber(L, 3);
+    const int *streams = push_streams(L);
+    for (int i = 0; i < STREAMS; i++)
+        if (streams[i] < 0)
+            return fail(L, "cannot start", strerror(errno), false);
+    pid_t child = 0;
+    bool filled = fill(L, 1, streams[COMMANDS]) && fill(L, 2, streams[INPUT]);
+    int status = 0, error = filled ? start(&child, streams) : ENOMEM;
+    if (error == ENOENT)
+        return fail(L, "is needed for pictures, and is not on the PATH",
+                    "install it with `sudo apt install gnuplot-nox`, or from www.gnuplot.info",
+                    true);
+    if (error)
+        return fail(L, "cannot start", strerror(error), false);
+    if (!finish(child, seconds, &status))
+        return fail(L, "took too long", "the option 'timeout' gives it more seconds", false);
+    if (WIFSIGNALED(status))
+        return fail(L, "died", strsignal(WTERMSIG(status)), false);
+    push_contents(L, streams[OUTPUT]);
+    push_contents(L, streams[MESSAGES]);
+    if (!WEXITSTATUS(status))
+        return 2;
+    const char *messages = lua_tostring(L, -1);
+    return fail(L, lua_pushfstring(L, "failed with status %d", WEXITSTATUS(status)), messages,
+                false);
+}

@@ -1,0 +1,79 @@
+---@meta _
+-- Plots, shown in the terminal or saved as PNG or SVG.
+
+---@class lunarray.Array
+local Array = {}
+
+---@alias lunarray.PlotData lunarray.Array|number[]|(lunarray.Array|number[])[]
+---@alias lunarray.ColorMap "viridis"|"magma"|"inferno"|"plasma"|"coolwarm"|"gray"|string[]
+
+---@class lunarray.FigureOptions
+---@field title? string
+---@field xlabel? string
+---@field ylabel? string
+---@field file? string Saves a .png or .svg there instead of showing the plot. It needs gnuplot.
+---@field size? integer[] The picture's width and height in pixels.
+---@field timeout? number The seconds that gnuplot may take, by default 60.
+
+---@class lunarray.SeriesOptions: lunarray.FigureOptions
+---@field legend? string|string[] A name for each series.
+---@field color? string|string[] For each series, a name such as "red", or "#rrggbb".
+---@field xlog? boolean
+---@field ylog? boolean
+---@field xlim? number[] The values at the left and right edges.
+---@field ylim? number[] The values at the bottom and top edges.
+---@field grid? boolean
+
+---@class lunarray.ColorOptions
+---@field colormap? lunarray.ColorMap
+---@field clim? number[] The values at the ends of the colour map.
+---@field clog? boolean
+---@field clabel? string
+---@field colorbar? boolean
+---@field aspect? "equal"|"auto" Whether a unit is as long on both axes.
+
+---@class lunarray.PlotOptions: lunarray.SeriesOptions
+---@field style? "line"|"points"|("line"|"points")[] For each series.
+---@field aspect? "equal"|"auto" Whether a unit is as long on both axes.
+
+---@class lunarray.ScatterOptions: lunarray.SeriesOptions, lunarray.ColorOptions
+---@field values? lunarray.Array Colours each point by its number.
+---@field groups? lunarray.Array|string[] Makes a series of each group of points.
+
+---@class lunarray.HistOptions: lunarray.SeriesOptions
+---@field bins? integer|lunarray.Array A count, or the edges.
+---@field density? boolean Scales each histogram to an area of 1.
+
+---@class lunarray.ImshowOptions: lunarray.FigureOptions, lunarray.ColorOptions
+---@field extent? number[] The coordinates of the left, right, bottom and top edges.
+
+---Draws lines through points. `y` is a vector, a matrix with a series in each column, or a list of
+---series. `x` is shared or has as many series, and if it is left out counts from 1. NaN leaves a gap.
+---@param x lunarray.PlotData
+---@param y? lunarray.PlotData|lunarray.PlotOptions
+---@param options? lunarray.PlotOptions
+function la.plot(x, y, options) end
+Array.plot = la.plot
+
+---Draws points, from the same data as `la.plot`.
+---@param x lunarray.PlotData
+---@param y? lunarray.PlotData|lunarray.ScatterOptions
+---@param options? lunarray.ScatterOptions
+function la.scatter(x, y, options) end
+Array.scatter = la.scatter
+
+---Draws a histogram of an array's finite elements, or one for each array of a list.
+---@param data lunarray.PlotData
+---@param options? lunarray.HistOptions
+function la.hist(data, options) end
+Array.hist = la.hist
+
+---Draws a matrix through a colour map, or an image of height x width x 3 or 4 channels.
+---@param image lunarray.Array|number[][]
+---@param options? lunarray.ImshowOptions
+function la.imshow(image, options) end
+Array.imshow = la.imshow
+
+---Whether output goes to a terminal and plots are allowed, so that a script can draw only for people.
+---@return boolean
+function la.can_show() end
