@@ -64,12 +64,9 @@ static int can_show(lnl_call *call) {
 
 void lnl_open_plot(lua_State *L) {
     static const lnl_function functions[] = {
-        {"plot", draw, LNL_METHOD | LNL_OUTSIDE, 0},
-        {"scatter", draw, LNL_METHOD | LNL_OUTSIDE, 0},
-        {"hist", draw, LNL_METHOD | LNL_OUTSIDE, 0},
-        {"imshow", draw, LNL_METHOD | LNL_OUTSIDE, 0},
-        {"can_show", can_show, LNL_FUNCTION, 0},
-        {0},
+        {"plot", draw, LNL_METHOD | LNL_OUTSIDE, 0}, {"scatter", draw, LNL_METHOD | LNL_OUTSIDE, 0},
+        {"hist", draw, LNL_METHOD | LNL_OUTSIDE, 0}, {"imshow", draw, LNL_METHOD | LNL_OUTSIDE, 0},
+        {"can_show", can_show, LNL_FUNCTION, 0},     {0},
     };
     lnl_register(L, functions);
 }

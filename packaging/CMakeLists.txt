@@ -70,6 +70,6 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_DEBIAN_PACKAGE_SECTION math)
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas0, libzstd1") # loaded on first use
-  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gcc, liblua5.4-dev")
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "gcc, gnuplot-nox, liblua5.4-dev")
   include(CPack)
 endif()

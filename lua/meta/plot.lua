@@ -1,5 +1,11 @@
 ---@meta _
--- Plots, shown in the terminal or saved as PNG or SVG.
+-- # Plots
+-- Each call makes a whole figure, shown in the terminal or saved as PNG or SVG. NaN is left out.
+-- [plots.md](../plots.md) has more.
+-- ```lua
+-- local x = la.linspace(0, 10, 200)
+-- la.plot(x, {x:sin(), x:cos()}, {title = "Waves", legend = {"sine", "cosine"}})
+-- ```
 
 ---@class lunarray.Array
 local Array = {}
@@ -8,9 +14,9 @@ local Array = {}
 ---@alias lunarray.ColorMap "viridis"|"magma"|"inferno"|"plasma"|"coolwarm"|"gray"|string[]
 
 ---@class lunarray.FigureOptions
----@field title? string
----@field xlabel? string
----@field ylabel? string
+---@field title? string Text, which is drawn as it is.
+---@field xlabel? string The text below the x axis.
+---@field ylabel? string The text beside the y axis.
 ---@field file? string Saves a .png or .svg there instead of showing the plot. It needs gnuplot.
 ---@field size? integer[] The picture's width and height in pixels.
 ---@field timeout? number The seconds that gnuplot may take, by default 60.
@@ -18,23 +24,23 @@ local Array = {}
 ---@class lunarray.SeriesOptions: lunarray.FigureOptions
 ---@field legend? string|string[] A name for each series.
 ---@field color? string|string[] For each series, a name such as "red", or "#rrggbb".
----@field xlog? boolean
----@field ylog? boolean
+---@field xlog? boolean Makes the x axis logarithmic.
+---@field ylog? boolean Makes the y axis logarithmic.
 ---@field xlim? number[] The values at the left and right edges.
 ---@field ylim? number[] The values at the bottom and top edges.
----@field grid? boolean
+---@field grid? boolean False leaves out the grid.
 
 ---@class lunarray.ColorOptions
----@field colormap? lunarray.ColorMap
+---@field colormap? lunarray.ColorMap viridis (the default), magma, inferno, plasma, coolwarm, gray, or a list of colours.
 ---@field clim? number[] The values at the ends of the colour map.
----@field clog? boolean
----@field clabel? string
----@field colorbar? boolean
----@field aspect? "equal"|"auto" Whether a unit is as long on both axes.
+---@field clog? boolean Makes the colour scale logarithmic.
+---@field clabel? string The text beside the colour bar.
+---@field colorbar? boolean False leaves out the colour bar.
+---@field aspect? "equal"|"auto" "equal" makes a unit as long on both axes, and "auto" fills the picture.
 
 ---@class lunarray.PlotOptions: lunarray.SeriesOptions
----@field style? "line"|"points"|("line"|"points")[] For each series.
----@field aspect? "equal"|"auto" Whether a unit is as long on both axes.
+---@field style? "line"|"points"|("line"|"points")[] "line" or "points", for each series.
+---@field aspect? "equal"|"auto" "equal" makes a unit as long on both axes, and "auto" fills the picture.
 
 ---@class lunarray.ScatterOptions: lunarray.SeriesOptions, lunarray.ColorOptions
 ---@field values? lunarray.Array Colours each point by its number.

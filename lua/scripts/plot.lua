@@ -6,7 +6,7 @@ local host = require "plot_host"
 
 local getenv = host.getenv
 
----@return lunarray.Screen
+---@return lunarray.PlotScreen
 local function ask_screen()
   local is_terminal, columns, rows = host.terminal()
   local name = getenv("TERM") or "dumb"

@@ -55,9 +55,9 @@ function axis.fit(name, options, arrays, margin)
   else
     first, last = axis.range(arrays, log)
   end
-  if log and (first and math.min(first, last) <= 0 or not first and axis.range(arrays)) then
+  if log and (limits and math.min(limits[1], limits[2]) <= 0 or not first and axis.range(arrays)) then
     refuse("%slog needs positive %s", name, limits and "limits" or "values, and there are none")
-  elseif not first then
+  elseif not first or not last then
     return {first = 0, last = 1, log = log}
   elseif log then
     first, last = math.log(first, 10), math.log(last, 10)

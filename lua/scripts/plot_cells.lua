@@ -5,7 +5,7 @@ local reduce = require "plot_reduce"
 
 local cells = {}
 
----@class lunarray.Screen
+---@class lunarray.PlotScreen
 ---@field columns integer
 ---@field rows integer
 ---@field unicode boolean
@@ -19,7 +19,7 @@ local BRAILLE = {{0x01, 0x02, 0x04, 0x40}, {0x08, 0x10, 0x20, 0x80}}
 
 ---The character that tells a series from the others, where colour or braille cannot.
 ---@param figure lunarray.Figure
----@param screen lunarray.Screen
+---@param screen lunarray.PlotScreen
 ---@param position integer
 ---@return string?
 function cells.marker(figure, screen, position)
@@ -51,7 +51,7 @@ end
 
 ---An image: two pixels a cell in colour, and otherwise denser characters for greater values.
 ---@param figure {planes: lunarray.Array[], map: integer[]}
----@param screen lunarray.Screen
+---@param screen lunarray.PlotScreen
 ---@param width integer
 ---@param height integer
 ---@return lunarray.Cell[][]
@@ -124,7 +124,7 @@ end
 ---A lone histogram, in bars whose tops are eighths of a cell.
 ---@param grid lunarray.Cell[][]
 ---@param series lunarray.Series
----@param screen lunarray.Screen
+---@param screen lunarray.PlotScreen
 ---@param width integer
 local function draw_bars(grid, series, screen, width)
   local tall, tops = 8 * #grid, {}
@@ -142,7 +142,7 @@ end
 
 ---Lines and points, as braille of 2 x 4 dots a cell, or else as markers.
 ---@param figure lunarray.Figure
----@param screen lunarray.Screen
+---@param screen lunarray.PlotScreen
 ---@param width integer
 ---@param height integer
 ---@return lunarray.Cell[][]

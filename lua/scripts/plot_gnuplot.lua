@@ -12,7 +12,7 @@ local SIZE, TIMEOUT = {800, 560}, 60
 local MAX_DISCS, MAX_LEGEND = 5000, 24
 local INK, FRAME, GRID = "'#262626'", "'#555555'", "'#e6e6e6'"
 
--- gnuplot leaves "&#x" and "]]>" unescaped in SVG, so these pass through it in the place of & and >.
+-- gnuplot leaves "&#x" and "]]>" unescaped in SVG, so these pass through it instead of & and >.
 -- They are noncharacters, which options.printable has removed.
 local STAND_INS = {["&"] = "\u{fdd0}", [">"] = "\u{fdd1}"}
 local ENTITIES = {["\u{fdd0}"] = "&amp;", ["\u{fdd1}"] = "&gt;"}
@@ -44,7 +44,7 @@ local function add(list, template, ...)
   end)
 end
 
----Every byte becomes an octal escape, which gnuplot undoes after it has expanded commands and macros.
+---Every byte becomes an octal escape, which gnuplot undoes after expanding commands and macros.
 ---@param sheet lunarray.Sheet
 ---@param text string
 ---@return string
@@ -73,8 +73,8 @@ end
 ---@return string
 local function font(sheet, ems)
   -- cairo's sizes are in points, at 96 pixels an inch.
-  return ("font '%s,%s'"):format(sheet.is_svg and "sans-serif"
-    or "sans", spell("%.1f", sheet.em * ems * (sheet.is_svg and 1 or 0.75)))
+  return ("font '%s,%s'"):format(sheet.is_svg and "sans-serif" or "sans",
+                                 spell("%.1f", sheet.em * ems * (sheet.is_svg and 1 or 0.75)))
 end
 
 ---@param sheet lunarray.Sheet
@@ -105,10 +105,11 @@ local function set_ticks(sheet, name, ticks)
     add(list, "'$' $ $", text:gsub("%-", "\u{2212}"), tick.place, text == "" and 1 or 0)
   end
   add(sheet.commands, #list == 0 and "unset $tics"
-    or "set $tics out nomirror scale 0.55,0.3 tc rgb $ ($)", name, INK, table.concat(list, ","))
+    or "set $tics out nomirror scale 0.55,0.3 offset 0,$ tc rgb $ ($)", name,
+      name == "x" and sheet.is_svg and 0.3 or 0, INK, table.concat(list, ","))
 end
 
----Places the frame, its ticks and its labels. A frame of fixed shape shrinks a sheet of default size.
+---Places the frame, ticks and labels. A frame of fixed shape shrinks a sheet of default size.
 ---@param sheet lunarray.Sheet
 local function lay_out(sheet)
   local figure, em, size = sheet.figure, sheet.em, sheet.size
@@ -134,7 +135,8 @@ local function lay_out(sheet)
   end
   width, height = math.floor(width), math.floor(height)
   if figure.ratio and not given.size then
-    size[1], size[2] = math.max(math.ceil(left + width + right), 480), math.ceil(top + height + bottom)
+    size[1] = math.max(math.ceil(left + width + right), 480)
+    size[2] = math.ceil(top + height + bottom)
   end
   left = math.floor((size[1] + left - width - right) / 2)
   bottom = math.floor((size[2] + bottom - height - top) / 2)
@@ -146,7 +148,8 @@ local function lay_out(sheet)
   label(sheet, given.title, across, bottom + height + title / 2 + 0.1 * em, 1.25)
   label(sheet, given.xlabel, across, bottom - 2 * em - xlabel / 2, 1.05)
   label(sheet, given.ylabel, left - 1.2 * em - y_widest * digit - ylabel / 2, up, 1.05, true)
-  label(sheet, figure.c and given.clabel, left + width + right - 0.6 * em - clabel / 2, up, 1.05, true)
+  label(sheet, figure.c and given.clabel, left + width + right - 0.6 * em - clabel / 2, up, 1.05,
+        true)
 end
 
 ---@param sheet lunarray.Sheet
@@ -169,7 +172,7 @@ local function set_frame(sheet)
   add(list, figure.c and "set colorbox user origin screen $,$ size screen $,$ noborder"
     or "unset colorbox", (right + 1.2 * sheet.em) / across, sheet.bottom / up,
       1.2 * sheet.em / across, sheet.height / up)
-  -- A point outside the frame brings out the colour bar, and gives an empty figure something to plot.
+  -- A point outside the frame brings out the colour bar, and keeps the plot from being empty.
   add(sheet.layers, "'+' using (-9):(-9):(0) every ::0::0 with points lc palette notitle")
 end
 

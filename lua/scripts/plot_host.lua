@@ -3,7 +3,7 @@
 ---@class lunarray.PlotHost
 ---@field la table The module.
 ---@field getenv fun(name: string): string? Nil if the variable is empty.
----@field terminal fun(): boolean, integer, integer Whether output goes to one; its columns and rows.
+---@field terminal fun(): boolean, integer, integer Whether there is one; its columns and rows.
 ---@field gnuplot fun(commands: string, input: string, seconds: number): string?, string, boolean?
 local host = {}
 

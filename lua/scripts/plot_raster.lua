@@ -9,7 +9,7 @@ local raster = {}
 ---@field colour lunarray.Array Height x width x 3, from 0 to 1.
 ---@field alpha lunarray.Array Height x width.
 
----@param figure lunarray.Figure
+---@param figure lunarray.Figure|{planes: lunarray.Array[], map: integer[]}
 ---@param width integer
 ---@param height integer
 ---@return lunarray.Raster

@@ -68,7 +68,7 @@ local function outline_runs(u, v, starts, begins)
                     la.stack({starts[first], never, never, never}))
 end
 
----For a line that doubles back too often to stroke: its longest segments, and dots along the others.
+---For a line that doubles back too often to stroke: its longest segments, and dots along the rest.
 ---@param u lunarray.Array
 ---@param v lunarray.Array
 ---@param starts lunarray.Array
@@ -88,7 +88,8 @@ local function stipple(u, v, starts, width, dots)
   long = long[{{1, -1, step = #long // MAX_DOTS + 1}}]
   local lengths, longest = pixels:topk(math.min(#long, MAX_SEGMENTS))
   local each = math.max(1, math.floor(math.min(lengths[-1], 2 * MAX_DOTS / #long)))
-  local shares = (la.range(0, each - 1, 1, "f64", {device = u:device()}).T + long * 0.618 % 1) / each
+  local stagger = long * 0.618 % 1
+  local shares = (la.range(0, each - 1, {device = u:device()}).T + stagger) / each
   local function along(a)
     local from, to = a[long]:eval(), a[long + 1]:eval()
     return (from + (to - from) * shares):flat()

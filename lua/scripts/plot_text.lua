@@ -24,7 +24,7 @@ end
 
 ---A user's text, in lines that the screen can show. They break at spaces where they can.
 ---@param text? string
----@param screen lunarray.Screen
+---@param screen lunarray.PlotScreen
 ---@param room integer
 ---@return string[]
 local function wrapped(text, screen, room)
@@ -43,7 +43,7 @@ local function wrapped(text, screen, room)
   return lines
 end
 
----@param screen lunarray.Screen
+---@param screen lunarray.PlotScreen
 ---@param layer integer 38 for ink, or 48 for paper.
 ---@param colour? integer
 ---@return string
@@ -64,7 +64,7 @@ local function select_colour(screen, layer, colour)
     or 16 + 36 * level(red) + 6 * level(green) + level(blue))
 end
 
----@param screen lunarray.Screen
+---@param screen lunarray.PlotScreen
 ---@param row lunarray.Cell[]
 ---@param width integer
 ---@return string
@@ -97,7 +97,7 @@ end
 
 ---The x axis and its labels.
 ---@param along lunarray.Axis
----@param screen lunarray.Screen
+---@param screen lunarray.PlotScreen
 ---@param left integer The columns before the frame's first.
 ---@param width integer
 ---@return string, string
@@ -120,15 +120,16 @@ local function base_lines(along, screen, left, width)
 end
 
 ---@param figure lunarray.Figure
----@param screen lunarray.Screen
+---@param screen lunarray.PlotScreen
 ---@param left integer
 ---@param lines string[] The legend is added to these.
 local function add_legend(figure, screen, left, lines)
   local used, glyphs = screen.columns, LINES[screen.unicode]
+  local room = math.max(screen.columns - left - 3, 2)
   for position, series in ipairs(figure.series) do
     local key = cells.marker(figure, screen, position)
       or series.style == "points" and glyphs.dot or glyphs.key
-    for part, name in ipairs(wrapped(series.name, screen, math.max(screen.columns - left - 3, 2))) do
+    for part, name in ipairs(wrapped(series.name, screen, room)) do
       local width = width_of(key) + 1 + width_of(name)
       if part > 1 or used + 3 + width > screen.columns then
         lines[#lines + 1], used = (" "):rep(left), left
@@ -150,7 +151,7 @@ end
 ---@field bar_labels? table<integer, string> Unless there is no colour bar, or no room for one.
 
 ---@param figure lunarray.Figure
----@param screen lunarray.Screen
+---@param screen lunarray.PlotScreen
 ---@param height integer
 ---@return lunarray.TextFrame
 local function frame_of(figure, screen, height)
@@ -171,7 +172,7 @@ end
 
 ---A cell is about twice as tall as it is wide.
 ---@param figure lunarray.Figure
----@param screen lunarray.Screen
+---@param screen lunarray.PlotScreen
 ---@return lunarray.TextFrame
 local function fit_frame(figure, screen)
   local height = math.max(5, math.min(screen.rows - 7, screen.columns // (figure.ratio and 2 or 4)))
@@ -185,7 +186,7 @@ local function fit_frame(figure, screen)
 end
 
 ---@param figure lunarray.Figure
----@param screen lunarray.Screen
+---@param screen lunarray.PlotScreen
 ---@return string
 return function(figure, screen)
   local frame, given, glyphs = fit_frame(figure, screen), figure.options, LINES[screen.unicode]

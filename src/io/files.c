@@ -130,9 +130,10 @@ lna_status lna_save_array(lna_context *ctx, const char *key, const lna_array *a,
 }
 
 lna_status lna_save_bytes(lna_context *ctx, const char *path, const void *bytes, size_t count) {
+    locale_t locale = begin(ctx, path);
     lna_draft draft;
     lna_status status = lna_draft_open(ctx, path, &draft);
     if (!status && fwrite(bytes, 1, count, draft.stream) != count)
         status = LNA_SYSTEM_FAILURE(ctx);
-    return name_file(ctx, path, lna_draft_close(ctx, &draft, status));
+    return end(ctx, locale, lna_draft_close(ctx, &draft, status));
 }

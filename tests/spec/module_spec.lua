@@ -77,7 +77,8 @@ describe("the module", function()
     la.set_device("cpu")
     local untouched = {config = true, set_default_dtype = true, set_device = true, load = true,
                        save = true, save_array = true, read_array = true, display = true,
-                       help = true, who = true, explain = true}
+                       help = true, who = true, explain = true, plot = true, scatter = true,
+                       hist = true, imshow = true}
     local names, functions = {}, {}
     for _, source in ipairs({la, debug.getmetatable(la.i)}) do
       for name, value in pairs(source) do
