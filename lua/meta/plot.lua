@@ -55,26 +55,30 @@ local Array = {}
 
 ---Draws lines through points. `y` is a vector, a matrix with a series in each column, or a list of
 ---series. `x` is shared or has as many series, and if it is left out counts from 1. NaN leaves a gap.
+---Its options include `title`, `xlabel`, `ylabel`, `legend`, `xlog`, `ylog` and `file`.
 ---@param x lunarray.PlotData
 ---@param y? lunarray.PlotData|lunarray.PlotOptions
 ---@param options? lunarray.PlotOptions
 function la.plot(x, y, options) end
 Array.plot = la.plot
 
----Draws points, from the same data as `la.plot`.
+---Draws points, from the same data as `la.plot`. Its options include `title`, `legend`, `colormap`
+---and `file`.
 ---@param x lunarray.PlotData
 ---@param y? lunarray.PlotData|lunarray.ScatterOptions
 ---@param options? lunarray.ScatterOptions
 function la.scatter(x, y, options) end
 Array.scatter = la.scatter
 
----Draws a histogram of an array's finite elements, or one for each array of a list.
+---Draws a histogram of an array's finite elements, or one for each array of a list. Its options
+---include `title`, `legend`, `ylog` and `file`.
 ---@param data lunarray.PlotData
 ---@param options? lunarray.HistOptions
 function la.hist(data, options) end
 Array.hist = la.hist
 
----Draws a matrix through a colour map, or an image of height x width x 3 or 4 channels.
+---Draws a matrix through a colour map, or an image of height x width x 3 or 4 channels. Its options
+---include `title`, `colormap`, `clim` and `file`.
 ---@param image lunarray.Array|number[][]
 ---@param options? lunarray.ImshowOptions
 function la.imshow(image, options) end
