@@ -2,18 +2,19 @@
 local axis = require "plot_axis"
 local colours = require "plot_colours"
 local host = require "plot_host"
-local options = require "plot_options"
 local raster = require "plot_raster"
 local reduce = require "plot_reduce"
+local words = require "plot_words"
 
 local la, spell = host.la, host.spell
 
 local SIZE, TIMEOUT = {800, 560}, 60
 local MAX_DISCS, MAX_LEGEND = 5000, 24
+local DIGIT = 0.64 -- its width, in ems
 local INK, FRAME, GRID = "'#262626'", "'#555555'", "'#e6e6e6'"
 
 -- gnuplot leaves "&#x" and "]]>" unescaped in SVG, so these pass through it instead of & and >.
--- They are noncharacters, which options.printable has removed.
+-- They are noncharacters, which words.printable has removed.
 local STAND_INS = {["&"] = "\u{fdd0}", [">"] = "\u{fdd1}"}
 local ENTITIES = {["\u{fdd0}"] = "&amp;", ["\u{fdd1}"] = "&gt;"}
 
@@ -109,11 +110,20 @@ local function set_ticks(sheet, name, ticks)
       name == "x" and sheet.is_svg and 0.3 or 0, INK, table.concat(list, ","))
 end
 
+---@param sheet lunarray.Sheet
+local function wrap_labels(sheet)
+  local given, across, up = sheet.figure.options, sheet.size[1], sheet.size[2]
+  for name, length in pairs({title = across / 1.25, xlabel = across, ylabel = up, clabel = up}) do
+    local lines = words.wrap(given[name], length / (DIGIT * sheet.em))
+    given[name] = given[name] and table.concat(lines, "\n")
+  end
+end
+
 ---Places the frame, ticks and labels. A frame of fixed shape shrinks a sheet of default size.
 ---@param sheet lunarray.Sheet
 local function lay_out(sheet)
   local figure, em, size = sheet.figure, sheet.em, sheet.size
-  local given, digit = figure.options, 0.64 * em
+  local given, digit = figure.options, DIGIT * em
   local function thickness(text, ems)
     return text and (1.3 * ems * line_count(text) + 0.5) * em or 0
   end
@@ -135,7 +145,8 @@ local function lay_out(sheet)
   end
   width, height = math.floor(width), math.floor(height)
   if figure.ratio and not given.size then
-    size[1] = math.max(math.ceil(left + width + right), 480)
+    local title_width = #(given.title or "") * 1.25 * digit + 2 * em
+    size[1] = math.max(math.ceil(left + width + right), math.min(size[1], title_width))
     size[2] = math.ceil(top + height + bottom)
   end
   left = math.floor((size[1] + left - width - right) / 2)
@@ -312,6 +323,7 @@ return function(figure, is_svg)
   local size = {table.unpack(figure.options.size or SIZE)}
   local sheet = {figure = figure, is_svg = is_svg, size = size, commands = {}, layers = {},
                  em = math.max(11, math.sqrt(size[1] * size[2]) / 48), crowding = {0, 0, 0, 0}}
+  wrap_labels(sheet)
   lay_out(sheet)
   set_frame(sheet)
   sheet.pixels = figure.planes and raster.image(figure, sheet.width, sheet.height)
@@ -327,5 +339,5 @@ return function(figure, is_svg)
   end
   message = ((picture and "gnuplot gave no whole picture: " or "") .. message):gsub("%s+", " ")
   message = #message > 300 and message:sub(1, 40) .. "..." .. message:sub(-200) or message
-  return nil, options.printable((message:gsub("[: ]+$", ""))), is_missing
+  return nil, words.printable((message:gsub("[: ]+$", ""))), is_missing
 end

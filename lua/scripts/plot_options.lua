@@ -2,6 +2,7 @@
 local colours = require "plot_colours"
 local host = require "plot_host"
 local spelling = require "spelling"
+local words = require "plot_words"
 
 local la, refuse = host.la, host.refuse
 local options = {}
@@ -21,28 +22,13 @@ local function is_finite(value)
   return type(value) == "number" and math.abs(value) < math.huge
 end
 
----Text that no renderer can mistake: valid UTF-8, with no control character but the newline.
----@param text string
----@return string
-function options.printable(text)
-  local parts, at = {}, 1
-  while at <= #text do
-    local code = utf8.len(text, at, at) and utf8.codepoint(text, at)
-    at = at + (code and #utf8.char(code) or 1)
-    local is_plain = code and (code == 10 or code >= 32 and code < 127 or code >= 160)
-      and code & 0xfffe ~= 0xfffe and (code < 0xfdd0 or code > 0xfdef)
-    parts[#parts + 1] = code == 9 and " " or utf8.char(is_plain and code or 0xfffd)
-  end
-  return table.concat(parts)
-end
-
 -- A reader gives an option's value as the renderers want it, or nil if it is of the wrong kind.
 
 ---@param value any
 ---@return string?
 local function text(value)
   value = type(value) == "number" and tostring(value) or value
-  return type(value) == "string" and #value <= MAX_TEXT and options.printable(value) or nil
+  return type(value) == "string" and #value <= MAX_TEXT and words.printable(value) or nil
 end
 options.text = text
 

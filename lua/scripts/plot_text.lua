@@ -2,46 +2,15 @@
 local axis = require "plot_axis"
 local cells = require "plot_cells"
 local la = require("plot_host").la
+local words = require "plot_words"
+
+local width_of = words.width
 
 local LINES = {
   [true] = {side = "│", side_tick = "┤", corner = "└", base = "─", base_tick = "┬", key = "━━",
             dot = "●"},
   [false] = {side = "|", side_tick = "+", corner = "+", base = "-", base_tick = "+"},
 }
-
----An upper bound: East Asian scripts and emoji take two columns.
----@param text string
----@return integer
-local function width_of(text)
-  local width = 0
-  for _, code in utf8.codes(text) do
-    local is_wide = code >= 0x2e80 and code ~= 0xfffd or code >= 0x1100 and code < 0x1160
-      or code >= 0x2600 and code < 0x27c0
-    width = width + (is_wide and 2 or 1)
-  end
-  return width
-end
-
----A user's text, in lines that the screen can show. They break at spaces where they can.
----@param text? string
----@param screen lunarray.PlotScreen
----@param room integer
----@return string[]
-local function wrapped(text, screen, room)
-  local lines = {}
-  for line in (text and text .. "\n" or ""):gmatch("(.-)\n") do
-    lines[#lines + 1] = ""
-    for _, code in utf8.codes(line) do
-      local longer = lines[#lines] .. ((screen.unicode or code < 128) and utf8.char(code) or "?")
-      lines[#lines] = longer
-      if width_of(longer) > room then
-        local cut = longer:match("^.+ ()") or utf8.offset(longer, -1)
-        lines[#lines], lines[#lines + 1] = longer:sub(1, cut - 1):gsub(" $", ""), longer:sub(cut)
-      end
-    end
-  end
-  return lines
-end
 
 ---@param screen lunarray.PlotScreen
 ---@param layer integer 38 for ink, or 48 for paper.
@@ -129,7 +98,7 @@ local function add_legend(figure, screen, left, lines)
   for position, series in ipairs(figure.series) do
     local key = cells.marker(figure, screen, position)
       or series.style == "points" and glyphs.dot or glyphs.key
-    for part, name in ipairs(wrapped(series.name, screen, room)) do
+    for part, name in ipairs(words.wrap(series.name, room, not screen.unicode)) do
       local width = width_of(key) + 1 + width_of(name)
       if part > 1 or used + 3 + width > screen.columns then
         lines[#lines + 1], used = (" "):rep(left), left
@@ -192,7 +161,7 @@ return function(figure, screen)
   local frame, given, glyphs = fit_frame(figure, screen), figure.options, LINES[screen.unicode]
   local left, width, height, lines = frame.left, frame.width, frame.height, {}
   local function add_text(text, centre)
-    for _, line in ipairs(wrapped(text, screen, screen.columns)) do
+    for _, line in ipairs(words.wrap(text, screen.columns, not screen.unicode)) do
       local before = math.min(centre - width_of(line) // 2, screen.columns - width_of(line))
       lines[#lines + 1] = (" "):rep(before) .. line
     end

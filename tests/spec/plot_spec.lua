@@ -206,7 +206,7 @@ end)
 
 describe("a user's text", function()
   local function awkward()
-    local touch = "touch " .. scratch.path("ran")
+    local touch = ">" .. scratch.path("r")
     return {"`" .. touch .. "`", '"; system("' .. touch .. '"); "', "'; system '" .. touch .. "' #",
             "|" .. touch, "<" .. touch, "@GPVAL_TERM $1 $layer1 %s %d", "a_b^c {/Symbol d} ~e &{f}",
             "\\n \\101 \\U+221E \\", "<b>&amp; &#x41; &#x ]]> <!--", "END", "é 日本 😀", '"1"2'}
@@ -216,11 +216,11 @@ describe("a user's text", function()
     for _, text in ipairs(awkward()) do
       for _, name in ipairs({"a.png", "a.svg"}) do
         local options = {title = text, xlabel = text, ylabel = text, clabel = text, legend = text,
-                         values = la.array({1, 2})}
+                         values = la.array({1, 2}), size = {1000, 1000}}
         if name == "a.svg" then
           assert.equal(5, svg_texts(la.scatter, options, {1, 2})[text], text)
         else
-          assert.equal(560, #la.load(saved(name, la.scatter, options, {1, 2})))
+          assert.equal(1000, #la.load(saved(name, la.scatter, options, {1, 2})))
         end
       end
     end
@@ -242,6 +242,11 @@ describe("a user's text", function()
                                       xlabel = "a\255\0\27b\xed\xa0\x80"}, {1, 2})
     assert.is_truthy(texts.one and texts["!touch ran"] and texts.END and texts["two lines"])
     assert.is_truthy(texts["a\u{fffd}\u{fffd}\u{fffd}b\u{fffd}\u{fffd}\u{fffd}"])
+  end)
+
+  it("is wrapped to fit", function()
+    local texts = svg_texts(la.plot, {title = ("word "):rep(40)}, {1})
+    assert.equal(2, texts[("word "):rep(14):sub(1, -2)])
   end)
 
   it("names a file and nothing else", function()
