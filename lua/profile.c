@@ -1,8 +1,8 @@
 /* la.profile: a hook charges time to the line and the library function that spend it. */
 #include "tools.h"
 
-/* The registry has the running profile under this address. Its user value holds the rows, under
- * "place\tfunction". */
+/* The registry has the running profile under this address. Its user values are the rows, under
+ * "place\tfunction", and its thread. */
 static const char running_key;
 
 typedef struct {
@@ -84,6 +84,9 @@ static void push_findings(lua_State *L, int index) {
 /* Ends the profile, as the call returns or fails. Ctrl-C may have replaced the hook. */
 static int stop(lua_State *L) {
     const profile *run = lua_touserdata(L, 1);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &running_key);
+    if (lua_touserdata(L, -1) != run)
+        return 0;
     lna_set_profile(run->ctx, NULL);
     lua_pushnil(L);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &running_key);
@@ -92,17 +95,25 @@ static int stop(lua_State *L) {
     return 0;
 }
 
+/* A coroutine that fails closes nothing, so its profile is left behind. */
+static bool is_running(lua_State *L) {
+    return lua_rawgetp(L, LUA_REGISTRYINDEX, &running_key) != LUA_TNIL &&
+           lua_getiuservalue(L, -1, 2) == LUA_TTHREAD && lua_status(lua_tothread(L, -1)) == LUA_OK;
+}
+
 static int run_profile(lnl_call *call) {
     lua_State *L = call->L;
-    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &running_key) != LUA_TNIL)
+    if (is_running(L))
         lnl_error(call, "a profile is already running");
     if (lua_gethook(L) && lua_gethook(L) != hook)
         lnl_error(call, "the host or a debugger already has a hook on this thread");
-    profile *run = lua_newuserdatauv(L, sizeof *run, 1);
+    profile *run = lua_newuserdatauv(L, sizeof *run, 2);
     *run = (profile){.ctx = call->ctx, .current = &run->plain};
     int index = lua_gettop(L);
     lua_newtable(L);
     lua_setiuservalue(L, index, 1);
+    lua_pushthread(L);
+    lua_setiuservalue(L, index, 2);
     lnl_set_closer(L, stop);
     lua_toclose(L, index);
     lua_pushvalue(L, index);

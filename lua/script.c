@@ -95,8 +95,10 @@ static void push_environment(lua_State *L, const lna_embedded *files) {
 
 void lna_lua_script(lua_State *L, const lna_embedded *files, const char *name) {
     const char *text = find_text(files, name);
-    if (!text && !(text = find_text(lnl_script_files, name)))
+    if (!text && !(text = find_text(lnl_script_files, name))) {
         luaL_error(L, "internal error: there is no script '%s'", name);
+        __builtin_unreachable();
+    }
     luaL_checkstack(L, LUA_MINSTACK, NULL);
     if (lua_rawgetp(L, LUA_REGISTRYINDEX, text) != LUA_TNIL)
         return;

@@ -135,13 +135,14 @@ int lnl_call_for_results(const lnl_call *call) {
 
 void lnl_compute_results(const lnl_call *call, int results) {
     lua_State *L = call->L;
-    const lna_array *batch[16];
+    enum { BATCH = 16 };
+    const lna_array *batch[BATCH];
     int count = 0, last = lua_gettop(L);
     for (int index = last - results + 1; index <= last; index++) {
         const lnl_handle *handle = lnl_to_handle(L, call->state, index);
         if (handle && lnl_is_live(call->state, handle))
             batch[count++] = handle->slot->array;
-        if (count < (int)(sizeof batch / sizeof *batch) && index < last)
+        if (count < BATCH && index < last)
             continue;
         if (lna_eval(call->ctx, count, batch))
             lnl_error(call, "%s", lna_last_error(call->ctx));

@@ -28,8 +28,8 @@ local function list_rows(block)
     local cells = {}
     for cell in line:gmatch(" *(.-) *|") do
       local j = #cells + 1
-      local is_labelled = headings and #headings > 2 and j > 1
-      cells[j] = is_labelled and ("%s: %s."):format(headings[j], cell) or cell
+      local label = headings and #headings > 2 and j > 1 and headings[j]
+      cells[j] = label and ("%s: %s."):format(label, cell) or cell
     end
     if headings then
       items[#items + 1] = "  " .. cells[1] .. "\n" .. wrap(table.concat(cells, " ", 2), "      ")

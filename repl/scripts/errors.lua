@@ -29,7 +29,7 @@ end
 
 ---The variables that a frame sees, and the values that it was working on.
 ---@param level integer As the caller counts.
----@return table<string, any>, any[]
+---@return table<string, any>, {n: integer}
 local function frame_values(level)
   local variables, working = scope.variables(), {n = 0}
   local running = debug.getinfo(level + 1, "f").func
@@ -54,7 +54,7 @@ end
 ---@param name string
 ---@param line string
 ---@param variables table<string, any>
----@param working any[]
+---@param working {n: integer}
 ---@return [string, table][]
 local function places_to_look(kind, name, line, variables, working)
   local library = {"la.", scope.library}
@@ -81,7 +81,7 @@ end
 ---@param message string
 ---@param line string
 ---@param variables table<string, any>
----@param working any[]
+---@param working {n: integer}
 ---@return string
 local function suggestion(message, line, variables, working)
   local kind, name = message:match("a nil value %((%a+) '([%a_][%w_]*)'%)$")

@@ -9,7 +9,9 @@ local typed = errors.typed
 ---@field text string
 ---@field line integer Where it starts, among all lines read.
 ---@field topic? string What `?` asks about.
----@field is_quiet boolean
+---@field is_valid any
+---@field is_unfinished? any
+---@field is_quiet? boolean
 ---@field is_expression? boolean
 ---@field is_statement? boolean
 
@@ -26,7 +28,8 @@ end
 ---@param text string
 ---@return string, boolean is_quiet Whether there was a `;`.
 local function bare(text)
-  for at in text:gmatch("()%-%-") do
+  for match in text:gmatch("()%-%-") do
+    local at = match --[[@as integer]]
     if compile("return " .. text:sub(1, at - 1)) and compile("return;" .. text:sub(at)) then
       text = text:sub(1, at - 1)
       break
@@ -36,22 +39,37 @@ local function bare(text)
   return text:sub(1, last), text:find(";", last + 1) ~= nil
 end
 
----Reads the lines from `next_line` to `last` as a statement, and says whether more must follow.
----@param last integer
----@return lunarray.Statement, boolean
-local function parse(last)
-  local text = table.concat(typed, "\n", next_line, last)
+---@param text string
+---@param line integer
+---@return lunarray.Statement
+local function parse(text, line)
   local topic = text:match("^%s*%?+(.*)") or text:match("^%s*([%w_.:/]+)%?%s*$")
-  local expression, expression_error = compile("return " .. text)
-  local statement, statement_error = compile(text)
-  local is_unfinished = not (topic or expression or statement)
-    and (expression_error .. "\n" .. statement_error .. "\n"):find("<eof>\n") ~= nil
-  local is_quiet = false
+  local expression, expression_error = compile("return " .. text .. "\n")
+  local statement, statement_error = compile(text .. "\n")
+  local parsed = {text = text, line = line, topic = topic, is_expression = expression ~= nil,
+                  is_statement = statement ~= nil, is_valid = topic or expression or statement}
   if expression then
-    text, is_quiet = bare(text)
+    parsed.text, parsed.is_quiet = bare(text)
+  elseif not parsed.is_valid then
+    parsed.is_unfinished = (expression_error .. "\n" .. statement_error .. "\n"):find("<eof>\n")
   end
-  return {text = text, line = next_line, topic = topic, is_quiet = is_quiet,
-          is_expression = expression ~= nil, is_statement = statement ~= nil}, is_unfinished
+  return parsed
+end
+
+---Parses text as one statement, or as in `x = 2; x * 3` as that and then an expression.
+---@param text string
+---@param line integer
+---@return lunarray.Statement[]
+local function split(text, line)
+  local whole = parse(text, line)
+  local start, rest = text:match("^(.*;)(.*)")
+  if start and not whole.is_valid and compile(start) then
+    local last = parse(rest, line + select(2, start:gsub("\n", "")))
+    if last.is_expression then
+      return {parse(start, line), last}
+    end
+  end
+  return {whole}
 end
 
 ---Whether a line of a pasted block goes on with the statement before it, as comments do.
@@ -131,7 +149,7 @@ local habits = {help = true, exit = true, quit = true}
 ---@return string? problem A syntax error, in which case nothing has run.
 local function run_all(statements, measure_screen)
   for _, statement in ipairs(statements) do
-    if not (statement.topic or statement.is_expression or statement.is_statement) then
+    if not statement.is_valid then
       local _, problem = compile(("\n"):rep(statement.line - 1) .. statement.text)
       return errors.describe_syntax(problem --[[@as string]])
     end
@@ -178,9 +196,10 @@ function session.feed(text)
   local is_whole = text and (text:find("<%s*close%s*>") or text:find("%f[%w_]goto%s"))
   for last = math.min(from, #typed), #typed do
     if last == #typed or not (is_whole or continues(typed[last + 1])) then
-      local statement, is_unfinished = parse(last)
-      if not is_unfinished or not text then
-        finished[#finished + 1], next_line = statement, last + 1
+      local statements = split(table.concat(typed, "\n", next_line, last), next_line)
+      if not statements[1].is_unfinished or not text then
+        table.move(statements, 1, #statements, #finished + 1, finished)
+        next_line = last + 1
       end
     end
   end

@@ -108,7 +108,8 @@ static void write_steps(account *told, const lna_pass *pass) {
         ops[i] = node->args[0] != NULL;
         for (int k = 0; k < 3 && node->args[k]; k++)
             ops[i] += ops[node->args[k]->place];
-        if (ops[i] > OPS_IN_A_LINE || (ops[i] && count_uses(pass, node) > 1)) {
+        bool is_long = ops[i] > OPS_IN_A_LINE && i + 1 < pass->node_count;
+        if (is_long || (ops[i] && count_uses(pass, node) > 1)) {
             fprintf(told->out, "  t%d = ", ++told->values);
             write_value(told, node, false);
             fputc('\n', told->out);
