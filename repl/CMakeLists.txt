@@ -4,7 +4,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(lunarray_repl_objects OBJECT ${sources})
 file(GLOB scripts CONFIGURE_DEPENDS scripts/*.lua)
-lunarray_embed(lunarray_repl_objects repl_script_files ${scripts})
+lunarray_embed(lunarray_repl_objects lnl_repl_script_files ${scripts})
 target_link_libraries(lunarray_repl_objects PRIVATE lunarray_bridge lunarray_lua_api
                       PkgConfig::READLINE)
 

@@ -86,7 +86,7 @@ static void watch(lua_State *L, const char *name, lua_CFunction wrapper, bool on
     lua_settop(L, table);
 }
 
-void repl_protect(lua_State *L, bool on) {
+void lnl_repl_protect(lua_State *L, bool on) {
     static struct sigaction before;
     is_protected = on;
     sigaction(SIGINT, on ? &(struct sigaction){.sa_handler = SIG_IGN} : &before,
@@ -106,7 +106,7 @@ static int read_source_line(lua_State *L) {
     const char *path = luaL_checkstring(L, 1);
     lua_Integer number = luaL_checkinteger(L, 2);
     struct stat about;
-    bool readable = !repl_is_sandboxed(L) && !stat(path, &about) && S_ISREG(about.st_mode);
+    bool readable = !lnl_repl_is_sandboxed(L) && !stat(path, &about) && S_ISREG(about.st_mode);
     FILE *file = readable ? fopen(path, "re") : NULL;
     if (!file)
         return 0;
@@ -122,7 +122,7 @@ static int read_source_line(lua_State *L) {
 }
 
 static int describe(lua_State *L) {
-    repl_push_script(L, "errors");
+    lnl_repl_push_script(L, "errors");
     lua_getfield(L, -1, "describe");
     lua_pushvalue(L, 1);
     lua_pushcfunction(L, read_source_line);

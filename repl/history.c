@@ -26,7 +26,7 @@ static void make_file(const char *path) {
 }
 
 /* With time stamps between them, entries can have several lines. */
-void history_open(const char *path) {
+void lnl_history_open(const char *path) {
     using_history();
     if (!path)
         return;
@@ -42,7 +42,7 @@ void history_open(const char *path) {
     }
 }
 
-void history_add(const char *path, const char *entry) {
+void lnl_history_add(const char *path, const char *entry) {
     const HIST_ENTRY *last = history_get(history_base + history_length - 1);
     if (!entry[strspn(entry, " \t\n")] || (last && !strcmp(last->line, entry)))
         return;

@@ -40,7 +40,7 @@ static char *next_name(const char *word, int count) {
 /* (start, end), of the word in the line. */
 static int find_names(lua_State *L) {
     size_t start = (size_t)lua_tointeger(L, 1), end = (size_t)lua_tointeger(L, 2);
-    repl_push_script(L, "complete");
+    lnl_repl_push_script(L, "complete");
     lua_pushlstring(L, rl_line_buffer, start);
     lua_pushlstring(L, rl_line_buffer + start, end - start);
     lua_call(L, 2, 2);
@@ -52,7 +52,7 @@ static int find_names(lua_State *L) {
 /* Inside a string, readline goes on to complete a path. */
 static char **complete(const char *word, int start, int end) {
     rl_completion_append_character = '\0';
-    rl_attempted_completion_over = !rl_completion_quote_character || repl_is_sandboxed(reader);
+    rl_attempted_completion_over = !rl_completion_quote_character || lnl_repl_is_sandboxed(reader);
     if (rl_completion_quote_character)
         return NULL;
     lua_pushcfunction(reader, find_names);
@@ -139,7 +139,7 @@ static line_status read_terminal(lua_State *L, const char *prompt) {
     return LINE_READ;
 }
 
-line_status line_read(lua_State *L, const char *prompt) {
+line_status lnl_line_read(lua_State *L, const char *prompt) {
     if (isatty(STDIN_FILENO))
         return read_terminal(L, prompt);
     if (*prompt) {

@@ -15,13 +15,13 @@
 /* Readline does not count what lies between \001 and \002. */
 #define COLOURED(prompt) "\001\033[1;34m\002" prompt "\001" PLAIN "\002"
 
-extern const lna_embedded repl_script_files[];
+extern const lna_embedded lnl_repl_script_files[];
 
-void repl_push_script(lua_State *L, const char *name) {
-    lna_lua_script(L, repl_script_files, name);
+void lnl_repl_push_script(lua_State *L, const char *name) {
+    lna_lua_script(L, lnl_repl_script_files, name);
 }
 
-bool repl_is_sandboxed(lua_State *L) {
+bool lnl_repl_is_sandboxed(lua_State *L) {
     lua_getfield(L, LUA_REGISTRYINDEX, LNL_STATE_KEY);
     const lnl_state *state = lua_touserdata(L, -1);
     lua_pop(L, 1);
@@ -74,8 +74,8 @@ static int measure_screen(lua_State *L) {
 static bool read_input(lua_State *L, bool prompting, bool continues) {
     static const char *const prompts[2][2] = {{"> ", ">> "}, {COLOURED("> "), COLOURED(">> ")}};
     bool coloured = isatty(STDIN_FILENO) && takes_colour(STDOUT_FILENO);
-    repl_push_script(L, "session");
-    line_status status = line_read(L, prompting ? prompts[coloured][continues] : "");
+    lnl_repl_push_script(L, "session");
+    line_status status = lnl_line_read(L, prompting ? prompts[coloured][continues] : "");
     if (status == LINE_END && !continues)
         return false;
     if (status != LINE_READ)
@@ -93,13 +93,13 @@ static int loop(lua_State *L) {
     if (!lna_lua_context(L))
         return luaL_error(L, "lunarray is not open in this Lua state");
     if (typed)
-        history_open(options->history);
+        lnl_history_open(options->history);
     for (bool continues = false; succeeded && read_input(L, options->interactive, continues);
          lua_settop(L, 1)) {
         if ((continues = lua_isnil(L, -2)))
             continue;
         if (typed)
-            history_add(options->history, lua_tostring(L, -1));
+            lnl_history_add(options->history, lua_tostring(L, -1));
         lua_pop(L, 1);
         lua_pushcfunction(L, measure_screen);
         if (lna_repl_call(L, 1, 1) != LUA_OK || !lua_isnil(L, -1)) {
@@ -115,7 +115,7 @@ static int loop(lua_State *L) {
 }
 
 static int protect(lua_State *L) {
-    repl_protect(L, lua_toboolean(L, 1));
+    lnl_repl_protect(L, lua_toboolean(L, 1));
     return 0;
 }
 

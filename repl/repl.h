@@ -6,24 +6,24 @@
 #include "lunarray_repl.h"
 
 /* Pushes what a script returns. */
-void repl_push_script(lua_State *L, const char *name);
+void lnl_repl_push_script(lua_State *L, const char *name);
 /* Whether the host's sandbox keeps the REPL from looking at files. */
-bool repl_is_sandboxed(lua_State *L);
+bool lnl_repl_is_sandboxed(lua_State *L);
 
 /* ---- Ctrl-C (call.c) ---- */
 
 /* While this is on, Ctrl-C reaches coroutines, and never ends the process. */
-void repl_protect(lua_State *L, bool on);
+void lnl_repl_protect(lua_State *L, bool on);
 
 /* ---- Input (line.c, history.c) ---- */
 
 typedef enum { LINE_READ, LINE_CANCELLED, LINE_END } line_status;
 /* Pushes a line of standard input, if it gives LINE_READ. On a terminal it can be edited, and may
  * be a pasted block. */
-line_status line_read(lua_State *L, const char *prompt);
+line_status lnl_line_read(lua_State *L, const char *prompt);
 
 /* `path` may be NULL. A file that cannot be read or written is done without. */
-void history_open(const char *path);
-void history_add(const char *path, const char *entry);
+void lnl_history_open(const char *path);
+void lnl_history_add(const char *path, const char *entry);
 
 #endif
