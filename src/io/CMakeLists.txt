@@ -1,4 +1,5 @@
 # Formats that need a library are modules, so that only a program that uses one pays to load it.
+file(CONFIGURE OUTPUT exports.map CONTENT "{ global: lna_module_format; local: *; };\n")
 function(add_format name package)
   pkg_check_modules(FORMAT_${name} REQUIRED IMPORTED_TARGET ${package})
   file(GLOB sources CONFIGURE_DEPENDS modules/${name}*.c)
@@ -6,6 +7,8 @@ function(add_format name package)
   set_target_properties(lunarray_${name} PROPERTIES PREFIX "")
   target_link_libraries(lunarray_${name} PRIVATE lunarray lunarray_tables PkgConfig::FORMAT_${name}
                         Threads::Threads)
+  target_link_options(lunarray_${name} PRIVATE
+                      "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map")
 endfunction()
 
 if(NOT LUNARRAY_FUZZ)
