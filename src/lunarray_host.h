@@ -90,7 +90,8 @@ struct DLManagedTensor;
  * is still the caller's. The producer's work must be done, or on the stream of lna_use_stream. */
 lna_array *lna_from_dlpack(lna_context *ctx, struct DLManagedTensor *tensor, bool read_only);
 /* Shares a writable array that is not lent, computed and waited for, as lna_raw_pointer does. The
- * tensor outlives the array and even the context, and any thread may call its deleter. */
+ * tensor outlives the array and even the context, and any thread may call its deleter. After
+ * lna_close, the last deleter frees what is left, through the host's allocator and stream. */
 struct DLManagedTensor *lna_to_dlpack(lna_context *ctx, const lna_array *a);
 
 /* ---- CUDA ---- */

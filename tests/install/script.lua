@@ -1,4 +1,4 @@
--- Uses every part that is loaded at run time, and checks that none came from outside the folder WORK.
+-- Uses every part that loads at run time, and checks that none came from outside the folder WORK.
 local la = require "lunarray"
 local work = assert(os.getenv("WORK"))
 
