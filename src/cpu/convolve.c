@@ -28,11 +28,6 @@ typedef struct {
 } row;
 
 #define INLINE static inline __attribute__((always_inline))
-#ifdef __x86_64__
-#define VECTORISED __attribute__((target_clones("avx2", "default")))
-#else
-#define VECTORISED
-#endif
 
 #define TYPE float
 #define NAME(name) name##_f32

@@ -56,7 +56,7 @@ INLINE void NAME(blocks)(const row *at, int64_t first, int64_t end, int width) {
 }
 
 /* Every path adds the taps in the same order. */
-VECTORISED static void NAME(sum)(const row *at, int64_t first, int64_t end) {
+LNA_CLONES("avx2") static void NAME(sum)(const row *at, int64_t first, int64_t end) {
     int64_t low = lna_most(first, at->taps - 1 - at->start);
     int64_t high = lna_least(end, at->length - at->start);
     int64_t vectors = (high - low) * (int64_t)sizeof(TYPE) / VECTOR_BYTES;

@@ -9,6 +9,14 @@
 #include "core/process.h"
 #include "cpu/loops.h"
 
+/* Builds a function for several instruction sets, of which the loader picks one. It would do so
+ * before ThreadSanitizer has started, and crash. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#define LNA_CLONES(...) __attribute__((target_clones(__VA_ARGS__, "default")))
+#else
+#define LNA_CLONES(...)
+#endif
+
 /* Elements, unless all are narrow. It sets the order of sums, so it is the same on every processor.
  */
 enum { LNA_TILE = 1024 };

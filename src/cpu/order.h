@@ -5,12 +5,7 @@
 #include "cpu/cpu.h"
 #include "expr/prelude_order.h"
 
-/* Builds a function for several instruction sets, of which the loader picks one. */
-#ifdef __x86_64__
-#define LNA_VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define LNA_VECTORISED
-#endif
+#define LNA_VECTORISED LNA_CLONES("avx512f", "avx2")
 
 lna_status lna_cpu_sort(lna_backend *self, const lna_sorting *sorting);
 lna_status lna_cpu_select(lna_backend *self, const lna_selection *selection);
