@@ -47,6 +47,16 @@ foreach(name exact maths reductions)
   list(APPEND tests oracle_${name})
 endforeach()
 
+# A host with little memory. It links statically, so that it can fail the library's own mallocs.
+add_executable(limited_host limited/host.c)
+target_link_libraries(limited_host PRIVATE lunarray_bridge_static PkgConfig::LUNARRAY_SYSTEM_LUA)
+target_link_options(limited_host PRIVATE
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=strdup)
+foreach(name allocations arguments)
+  add_test(NAME limited_${name} COMMAND limited_host ${CMAKE_CURRENT_SOURCE_DIR}/limited/${name}.lua)
+  list(APPEND tests limited_${name})
+endforeach()
+
 # These run uninstrumented programs, and two of them compile the project again.
 if(NOT LUNARRAY_SANITIZE)
   foreach(way prefix packages rock git)

@@ -3,6 +3,7 @@
 import ctypes
 import ctypes.util
 import sys
+from functools import partial
 
 import numpy as np
 from harness import LAYOUTS, Session, identical, ulps
@@ -40,8 +41,8 @@ COMPLEX["sign"] = lambda z: np.where(z == 0, z, z / abs(z))
 BINARY = {"pow", "atan2", "hypot", "mul", "div"}
 
 
-def accepts_real(found, exact):
-    close = ulps(found, exact) <= (HALF_ULPS if found.dtype == F16 else REAL_ULPS)
+def accepts_real(found, exact, bound=REAL_ULPS):
+    close = ulps(found, exact) <= (HALF_ULPS if found.dtype == F16 else bound)
     return close & ((exact != 0) | identical(found, exact))
 
 
@@ -73,6 +74,11 @@ def check(session, a, b, layouts):
         accepts = accepts_complex(name, operands) if is_complex else accepts_real
         call = f"la.{name}({'a, b' if name in BINARY else 'a'})"
         cases.append((call, result, exact, accepts, (a, b)[: len(operands)]))
+    # A small whole exponent that is a Lua number is multiplied out.
+    for power in () if is_complex else (-2, -1, 0, 1, 2, 3, 7, 16, 17, 1.5):
+        exact = np.power(widen(a.astype(dtype)), power)
+        accepts = partial(accepts_real, bound=max(abs(power), REAL_ULPS))
+        cases.append((f"a ^ {power}", dtype, exact, accepts, (a,)))
     for layout in layouts:
         session.bind(layout, a=a, b=b)
         for case in cases:
@@ -80,6 +86,7 @@ def check(session, a, b, layouts):
 
 
 def main():
+    """An argument sets how many random values of each floating dtype to try."""
     session = Session()
     for dtype in DTYPES.values():
         for shape in SHAPES:
@@ -88,6 +95,8 @@ def main():
         if dtype.kind in "fc":
             shape = (int(sys.argv[1]) if len(sys.argv) > 1 else 10000, 1)
             check(session, sample(dtype, shape), sample(dtype, shape), ["dense"])
+    session.bind(a=np.array([[1j, 1 + 1j]]))
+    session.expect("a ^ la.array({{20, -4}})", np.dtype(complex), np.array([[1, -0.25]]), np.equal)
     session.finish()
 
 
