@@ -52,10 +52,10 @@ add_executable(limited_host limited/host.c)
 target_link_libraries(limited_host PRIVATE lunarray_bridge_static PkgConfig::LUNARRAY_SYSTEM_LUA)
 target_link_options(limited_host PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=strdup)
-foreach(name allocations arguments)
-  add_test(NAME limited_${name} COMMAND limited_host ${CMAKE_CURRENT_SOURCE_DIR}/limited/${name}.lua)
-  list(APPEND tests limited_${name})
-endforeach()
+set(scripts ${CMAKE_CURRENT_SOURCE_DIR}/limited)
+add_test(NAME limited_allocations COMMAND limited_host ${scripts}/allocations.lua)
+add_test(NAME limited_arguments COMMAND limited_host --sandbox ${scripts}/arguments.lua)
+list(APPEND tests limited_allocations limited_arguments)
 
 # These run uninstrumented programs, and two of them compile the project again.
 if(NOT LUNARRAY_SANITIZE)
@@ -70,6 +70,8 @@ endif()
 # Some tests ask for more memory than there is, and expect an error.
 set_tests_properties(${tests} PROPERTIES TIMEOUT 300 ENVIRONMENT
   "LUNARRAY_BUILD=${PROJECT_BINARY_DIR};ASAN_OPTIONS=allocator_may_return_null=1")
+# A file format's module brings the shared core in beside a static host's own.
+set_tests_properties(limited_allocations PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_odr_violation=0)
 
 add_subdirectory(repl)
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cuda/CMakeLists.txt)

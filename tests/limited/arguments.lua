@@ -1,6 +1,6 @@
 -- Calls every public function with wrong, missing and extreme arguments. Each call must give a
 -- result, or an error that names a function. An argument picks one function, and lists its calls.
--- LUNARRAY_SEED chooses other calls.
+-- LUNARRAY_SEED chooses other calls. The sandbox keeps them from files and processes.
 -- luacheck: read globals la bytes_held
 local only = ...
 la.set_device("cpu")
@@ -15,11 +15,9 @@ local function list(text)
   return items
 end
 
--- These change later calls, write files, or are slow. Only Lua may call __gc.
+-- These change later calls, or are slow, or are for Lua alone to call.
 local untouched = {}
-for _, name in ipairs(list [[
-config; set_default_dtype; set_device; save; save_array; help; timeit; __gc
-]]) do
+for _, name in ipairs(list "config; set_default_dtype; set_device; help; timeit; __gc") do
   untouched[name] = true
 end
 
@@ -48,17 +46,12 @@ local examples = {
   ["la.einsum"] = '"ij,jk"; la.ones(2, 3); la.eye(3, "f64")',
   ["la.interp"] = "la.ones(2, 3); la.range(1, 3); la.ones(3)",
   ["la.linspace"] = "0; 1; 2",
-  ["la.list_arrays"] = 'path .. ".af"',
-  ["la.load"] = 'path .. ".csv"',
   ["la.put_along"] = "la.ones(3); la.range(1, 3); 2; 1",
-  ["la.read_array"] = 'path .. ".af"; 1',
   ["la.solve_triangular"] = 'la.eye(3, "f64"); la.ones(3); "lower"',
   ["la.take_along"] = "la.ones(3); la.range(1, 3); 1",
 }
 
-local helpers = setmetatable({path = os.tmpname()}, {__index = _G})
-la.save(helpers.path .. ".csv", la.eye(2))
-la.save_array("a", la.eye(2), helpers.path .. ".af")
+local helpers = setmetatable({}, {__index = _G})
 
 function helpers.ones(count)
   return la.ones(count, "s32"):to_table()
@@ -159,7 +152,10 @@ local function try(name)
     local texts = #worked > 0 and math.random() < 0.8 and pick(worked) or {pick(everything), "1"}
     note(with(texts, math.random(math.min(#texts + 1, 6)), pick(everything)))
   end
-  assert(#worked > 0, name .. " never worked; give it an example")
+  if #worked == 0 then
+    local _, message = call(name, {"la.ones(3)"})
+    return assert(message:find("sandbox"), name .. " never worked; give it an example")
+  end
   for _ = 1, 8 do
     try_options(name, pick(worked))
   end
@@ -177,9 +173,6 @@ for _, name in ipairs(names) do
     failures, held = failures + 1, bytes_held()
     say(message or name .. " leaked")
   end
-end
-for _, extension in ipairs({"", ".csv", ".af"}) do
-  os.remove(helpers.path .. extension)
 end
 say(#names .. " functions called")
 assert(failures == 0 and #names > 0, failures .. " functions failed")

@@ -1,4 +1,6 @@
-/* Runs a script in little memory. It gets attempt(n, persist, f, ...), a pcall in which the nth
+/* limited_host [--sandbox] SCRIPT [ARGUMENT]
+ *
+ * Runs a script in little memory. It gets attempt(n, persist, f, ...), a pcall in which the nth
  * allocation fails, and with `persist` all later ones too. It counts Lua's allocations, those of
  * the host's allocator, and the library's own calls of malloc and its kin, which the linker sends
  * here. */
@@ -83,12 +85,14 @@ static int attempt(lua_State *L) {
 }
 
 int main(int count, char **words) {
-    CHECK(count >= 2);
+    bool sandbox = count > 1 && !strcmp(words[1], "--sandbox");
+    words += sandbox;
+    CHECK(count - sandbox >= 2);
     lua_State *L = lua_newstate(allocate_for_lua, NULL);
     luaL_openlibs(L);
     setvbuf(stdout, NULL, _IOLBF, 0);
     lna_limits limits = {.memory = MEMORY_LIMIT, .allocator = {allocate, release, NULL}};
-    open_library(L, &(lna_lua_options){.limits = limits});
+    open_library(L, &(lna_lua_options){.limits = limits, .sandbox = sandbox});
     lua_register(L, "attempt", attempt);
     lua_register(L, "bytes_held", bytes_held);
     if (luaL_loadfile(L, words[1]) || (lua_pushstring(L, words[2]), lua_pcall(L, 1, 0, 0)))

@@ -35,6 +35,7 @@ for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]:
 BOTH["log1p"] = near_zero(np.log1p, lambda z: 2 * np.arctanh(z / (2 + z)))
 BOTH["expm1"] = near_zero(np.expm1, lambda z: 2 * np.exp(z / 2) * np.sinh(z / 2))
 REAL = {**BOTH, "cbrt": np.cbrt, "erf": from_libm("erfl"), "erfc": from_libm("erfcl")}
+REAL["sigmoid"] = lambda x: 1 / (1 + np.exp(-x))
 REAL.update(pow=np.power, atan2=np.arctan2, hypot=np.hypot)
 COMPLEX = {**BOTH, "pow": np.power, "abs": np.abs, "mul": np.multiply, "div": np.divide}
 COMPLEX["sign"] = lambda z: np.where(z == 0, z, z / abs(z))

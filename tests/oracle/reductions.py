@@ -128,6 +128,9 @@ def main():
         skipping = lambda a, axes: rounded_cases(a, axes, "nan")  # noqa: E731
         check(session, sprinkled(a, [np.nan] * 3), skipping, "{skip_nan = true}")
         check(session, ordinary(dtype, shape, 1, 0.01), product_cases)
+    for dtype in (F32, F64):  # enough for several threads, and several levels of partial sums
+        for shape in ((100000, 3), (3, 100000), (500, 600)):
+            check(session, ordinary(dtype, shape, 100, 3), rounded_cases)
     session.finish()
 
 
