@@ -55,11 +55,14 @@ function axis.fit(name, options, arrays, margin)
   else
     first, last = axis.range(arrays, log)
   end
-  if log and (limits and math.min(limits[1], limits[2]) <= 0 or not first and axis.range(arrays)) then
+  local is_negative = limits and math.min(limits[1], limits[2]) <= 0
+  if log and (is_negative or not first and axis.range(arrays)) then
     refuse("%slog needs positive %s", name, limits and "limits" or "values, and there are none")
-  elseif not first or not last then
+  end
+  if not first or not last then
     return {first = 0, last = 1, log = log}
-  elseif log then
+  end
+  if log then
     first, last = math.log(first, 10), math.log(last, 10)
   end
   local room = last * margin - first * margin

@@ -206,7 +206,7 @@ end)
 
 describe("a user's text", function()
   local function awkward()
-    local touch = ">" .. scratch.path("r")
+    local touch = "touch plot-ran"
     return {"`" .. touch .. "`", '"; system("' .. touch .. '"); "', "'; system '" .. touch .. "' #",
             "|" .. touch, "<" .. touch, "@GPVAL_TERM $1 $layer1 %s %d", "a_b^c {/Symbol d} ~e &{f}",
             "\\n \\101 \\U+221E \\", "<b>&amp; &#x41; &#x ]]> <!--", "END", "é 日本 😀", '"1"2'}
@@ -224,7 +224,7 @@ describe("a user's text", function()
         end
       end
     end
-    assert.equal("a.png\na.svg\n", (support.shell("ls -A " .. scratch.path(""))))
+    assert.is_nil(os.remove("plot-ran"))
   end)
 
   it("is not markup in a PNG", function()
@@ -253,8 +253,9 @@ describe("a user's text", function()
     local names = {"|touch ran.png", "<touch ran.png", "`touch ran`'\"\n@a\255.PNG", "-.png"}
     for _, name in ipairs(names) do
       local script = ("la.plot({1, 2}, {file = %q})"):format(name)
-      assert.same({"", 0}, {support.shell(("program=$(realpath %s); cd %s; $program -e %s"):format(
-        support.program, scratch.path(""), quote(script)))})
+      local command = "program=$(realpath %s); cd %s; LUNARRAY_DEVICE=cpu $program -e %s"
+      assert.same({"", 0},
+                  {support.shell(command:format(support.program, scratch.path(""), quote(script)))})
       assert.equal("\x89PNG", scratch.read(scratch.path(name)):sub(1, 4))
       os.remove(scratch.path(name))
       assert.equal("", (support.shell("ls -A " .. scratch.path(""))))
