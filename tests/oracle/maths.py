@@ -27,6 +27,11 @@ def near_zero(usual, identity):
     )
 
 
+def real_power(a, b):
+    """glibc's long double pow makes (-inf) ^ (-2^63) infinite."""
+    return np.where(np.isinf(a), np.power(a.astype(float), b.astype(float)), np.power(a, b))
+
+
 BOTH = {
     name: getattr(np, name) for name in ["sqrt", "exp", "exp2", "log", "log2", "log10", "angle"]
 }
@@ -36,7 +41,7 @@ BOTH["log1p"] = near_zero(np.log1p, lambda z: 2 * np.arctanh(z / (2 + z)))
 BOTH["expm1"] = near_zero(np.expm1, lambda z: 2 * np.exp(z / 2) * np.sinh(z / 2))
 REAL = {**BOTH, "cbrt": np.cbrt, "erf": from_libm("erfl"), "erfc": from_libm("erfcl")}
 REAL["sigmoid"] = lambda x: 1 / (1 + np.exp(-x))
-REAL.update(pow=np.power, atan2=np.arctan2, hypot=np.hypot)
+REAL.update(pow=real_power, atan2=np.arctan2, hypot=np.hypot)
 COMPLEX = {**BOTH, "pow": np.power, "abs": np.abs, "mul": np.multiply, "div": np.divide}
 COMPLEX["sign"] = lambda z: np.where(z == 0, z, z / abs(z))
 BINARY = {"pow", "atan2", "hypot", "mul", "div"}
