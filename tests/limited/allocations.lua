@@ -50,6 +50,8 @@ la.generator(1):shuffle(a), la.generator(1):choice(v, 3, {weights = v})
 (a + b) * p - 2, a:exp() + b.T, z * a, la.where(m, a, 0), a:clamp(0.2, 0.8)
 k // 3, k % k, k:as_type("f16") + 1, k:lt(k:as_type("u64")), z:angle()
 (function() local x = a for _ = 1, 40 do x = x * 0.5 + b end return x end)()
+la.eval(p + a, p * a, (p - a):sum(1), (p - a):max(1))
+(function() local x = p:exp() return (x + 1):sum(), (x * 2):eval(), x - 1 end)()
 p.T + p, p[{{2, -1}}] * 2, p:reshape(n * n), p(1, 1)
 a.T:flat(), z.H, a:flip(2):copy("c"), a == p
 a[{{1, 3}}]:to_table(), z[{{1, 2}, {1, 2}}]:to_array(), tostring(a[{{1, 2}}])
