@@ -27,6 +27,7 @@ function(add_loops name isa bytes)
   target_compile_definitions(loops_${name} PRIVATE LOOPS=lna_loops_${name} COMPILER_FLAGS=${flags})
   # One expression serves every width, so some of its tests are constant for some types.
   target_compile_options(loops_${name} PRIVATE -fno-math-errno -fno-trapping-math -Wno-type-limits
+                         $<$<C_COMPILER_ID:Clang>:-Wno-pass-failed>
                          $<$<BOOL:${LUNARRAY_SANITIZE}>:-O1> ${ARGN})
   if(isa)
     math(EXPR singles "${bytes} / 4")
