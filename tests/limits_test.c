@@ -230,15 +230,18 @@ static const char escapes[] =
     "fails(refused, la.load, 'x.npy'); fails(refused, la.save, 'x.npy', a:to_sparse())\n"
     "fails(refused, a.raw_ptr, a); fails(refused, la.device_ptr, a)\n"
     "fails(refused, la.array, pointer, {1}); fails(refused, la.config, {jit = true})\n"
+    "for name in ('plot scatter hist imshow save_array read_array list_arrays'):gmatch('%S+') do\n"
+    "  fails(refused, la[name], a)\n"
+    "end\n"
     "fails('limit', la.config, {threads = 1024})\n"
     "package.loaded.lunarray = nil\n"
     "assert(reopen() == la)\n"
-    "io, os, print = nil\n"
+    "print, io, os = function() end\n"
     "for name, f in pairs(la) do\n"
     "  for _, path in ipairs({'x.npy', 'x.csv', 'x.png', 'x.svg'}) do\n"
     "    for _, arguments in ipairs({{path}, {path, a}, {a, path}, {'key', a, path}, {path, 1},\n"
     "        {a}, {a, {file = path}}, {a, {path = path}}, {a, a, {file = path}}}) do\n"
-    "      if type(f) == 'function' and name ~= 'free' and not prints[name] then\n"
+    "      if type(f) == 'function' and name ~= 'free' and name ~= 'display' then\n"
     "        local ok, result = pcall(f, table.unpack(arguments))\n"
     "        assert(not ok or type(result) ~= 'userdata' or getmetatable(result), name)\n"
     "        assert(ok or not result:find('No such file'), name)\n"
@@ -278,7 +281,6 @@ static void test_leaves_no_trace(void) {
     lua_pushlightuserdata(L, &registered);
     lua_setglobal(L, "pointer");
     lua_register(L, "reopen", luaopen_lunarray);
-    run(L, "prints = {display = true}");
     expect_no_trace(L, escapes);
 }
 

@@ -155,11 +155,12 @@ static void test_leftovers_everywhere(void) {
         x.memory.dims[0] = x.memory.dims[1] = side;
         lend(L, "gone = ...", 1, &x.memory);
         lna_free(x.array);
-        run(L, "local live, column, reclaimed = la.eye(#gone), gone[':, 1'], 0\n"
+        run(L, "print = function() end\n"
+               "local live, column, reclaimed = la.eye(#gone), gone[':, 1'], 0\n"
                "for _, f in pairs(la) do\n"
                "  for _, arguments in ipairs({{gone}, {column}, {gone, gone}, {column, column},\n"
                "      {gone, 1}, {gone, 1, 1}, {live, gone}, {gone, live}, {live, column}}) do\n"
-               "    if type(f) == 'function' and f ~= la.free and f ~= la.help then\n"
+               "    if type(f) == 'function' and f ~= la.free then\n"
                "      local ok, message = pcall(f, table.unpack(arguments))\n"
                "      if not ok and message:find('reclaimed') then reclaimed = reclaimed + 1 end\n"
                "    end\n"
