@@ -12,10 +12,13 @@ trap 'rm -rf "$work"' EXIT
 "$root/scripts/pack" "$work/made"
 mv "$work/made" "$work/moved"
 
-# These specs reach every library that is loaded on first use.
+# These reach the libraries that are loaded on first use.
+cd "$root"
+mapfile -t specs < <(grep -lE 'matmul|fft|compress|\.h5|\.png|\.npz' tests/spec/*_spec.lua)
 LUNARRAY_DEVICE=cpu TMPDIR=$work "$work/moved/run" exec env LD_DEBUG=libs \
-    LD_DEBUG_OUTPUT="$work/loaded" lua5.4 build/busted tests/spec/{layout,products,signal}_spec.lua
-loaded=$(sed -n 's/.*calling init: //p' "$work"/loaded.* | sort -u)
+    LD_DEBUG_OUTPUT="$work/loaded" lua5.4 build/busted "${specs[@]}"
+# There is a trace for each process, and those of the system's own tools do not count.
+loaded=$(grep -l liblunarray "$work"/loaded.* | xargs sed -n 's/.*calling init: //p' | sort -u)
 grep -q "^$work/.*libopenblas" <<<"$loaded"
 if grep -vE "^$work/|/(ld-linux[^/]*|lib(c|m|mvec|resolv|stdc\+\+|gcc_s)\.so[^/]*)$" <<<"$loaded"; then
     echo "pack_test: those libraries came from outside the pack"
