@@ -90,9 +90,10 @@ static int wall_clock(lnl_call *call) {
 
 /* Gives back its arguments. Numbers pass, since a reduction may give one. */
 static int eval(lnl_call *call) {
-    const lna_array *few[16], **arrays = few;
+    enum { FEW = 16 };
+    const lna_array *few[FEW], **arrays = few;
     lnl_pace(call->L, call->state);
-    if (call->count > (int)(sizeof few / sizeof *few))
+    if (call->count > FEW)
         arrays = lnl_scratch(call, call->count, sizeof(lna_array *));
     int count = 0;
     for (int index = 1; index <= call->count; index++) {

@@ -6,7 +6,7 @@
 #define SIZE(x) (fabs(creal(x)) + fabs(cimag(x)))
 #else
 #define CONJUGATE(x) (x)
-#define SIZE(x) fabs(x)
+#define SIZE(x) fabs((double)(x))
 #endif
 
 static inline void NAME(swap)(T *x, T *y) {
@@ -81,7 +81,7 @@ static inline int NAME(small_cholesky)(T *a, int64_t n) {
             NAME(reduce)(column, CONJUGATE(a[k + j * n]), a + j * n, k, n);
         if (!((P)column[k] > 0))
             return 1;
-        P root = (P)sqrt((P)column[k]);
+        P root = (P)sqrt((double)(P)column[k]);
         column[k] = root;
         for (int64_t i = k + 1; i < n; i++)
             column[i] /= root;

@@ -85,7 +85,7 @@ static void divide(lna_fusion *fusion, const lna_tiling *tiling) {
 
 static void compile(lna_cpu *cpu, lna_fusion *fusion) {
     fusion->tried = true;
-    fusion->segments = malloc((size_t)(fusion->count / 2 + 1) * sizeof *fusion->segments);
+    fusion->segments = calloc((size_t)fusion->count / 2 + 1, sizeof *fusion->segments);
     if (!fusion->segments)
         return;
     divide(fusion, &cpu->tiling);

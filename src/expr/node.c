@@ -205,7 +205,7 @@ lna_node *lna_node_apply(lna_context *ctx, lna_op op, lna_node *a, lna_node *b, 
         return link_up(ctx, NULL, args);
     const lna_node *last = args[arity - 1];
     lna_order_vote vote = {LNA_ORDER_F, 0};
-    for (int i = 0; i < arity; i++)
+    for (int i = 0; i < 3 && args[i]; i++)
         lna_vote_order(&vote, &args[i]->layout, args[i]->order);
     lna_options options = {lna_op_result(op, last->dtype), vote.order, last->device};
     lna_layout layout = {.rank = shape.rank, .dims = shape.dims};

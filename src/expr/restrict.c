@@ -15,7 +15,7 @@ typedef struct {
 /* Fails for a view that merges dimensions. */
 static bool map_axes(restriction *map, const lna_node *pending) {
     const lna_layout *view = &map->view->layout, *whole = &pending->layout;
-    int64_t dense[LNA_MAX_RANK], low[LNA_MAX_RANK], high[LNA_MAX_RANK];
+    int64_t dense[LNA_MAX_RANK], low[LNA_MAX_RANK] = {0}, high[LNA_MAX_RANK] = {0};
     lna_dense_strides(whole->rank, whole->dims, pending->order, dense);
     for (int d = 0; d < whole->rank; d++)
         low[d] = high[d] = map->start[d] = view->offset / dense[d] % whole->dims[d];

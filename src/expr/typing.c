@@ -129,6 +129,8 @@ lna_status lna_type_call(lna_context *ctx, lna_op op, const lna_value *operands,
         return stray_boolean(ctx);
     call->type = number ? meet_number(ctx, call, arrays, number) : arrays;
 
+    for (int i = 1; call->first && !arrays && lna_is_floating(call->type) && i < call->arity; i++)
+        LNA_TRY(lna_infer_dtype(ctx, call->operands[i], &(lna_dtype){LNA_DEFAULT_DTYPE}));
     if (rule == LNA_RULE_FLOAT)
         call->type = lna_floating(call->type);
     else if ((rule == LNA_RULE_ARITHMETIC || rule == LNA_RULE_SHIFT) && call->type == LNA_B8)

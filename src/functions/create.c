@@ -108,16 +108,32 @@ static lna_status check_ends(lna_context *ctx, int count, const lna_value *numbe
     return LNA_OK;
 }
 
+/* Far from zero, as timestamps are, a merely assumed f32 could not tell the steps apart. */
+static lna_status check_spacing(lna_context *ctx, lna_dtype dtype, double first, double last,
+                                double step) {
+    double size = fmax(fabs(first), fabs(last));
+    if (dtype == LNA_F32 && size > 0x1p24 && first != last && fabs(step) < size * FLT_EPSILON)
+        return LNA_FAIL(
+            ctx, LNA_INVALID,
+            "steps of %.14g near %.14g are too fine for the default dtype, f32; ask for \"f64\"",
+            step, size);
+    return LNA_OK;
+}
+
 lna_array *lna_range(lna_context *ctx, lna_value first, lna_value last, lna_value step,
                      lna_options options) {
     bool whole = first.kind == LNA_VALUE_INTEGER && last.kind == LNA_VALUE_INTEGER &&
                  step.kind == LNA_VALUE_INTEGER;
-    if (whole && !options.dtype)
+    bool assumed = !options.dtype;
+    if (whole && assumed)
         options.dtype = LNA_S64;
     if (check_ends(ctx, 3, (lna_value[]){first, last, step}, &options))
         return NULL;
     if (lna_as_real(step) == 0)
         return LNA_FAIL_NULL(ctx, LNA_INVALID, "the step is zero");
+    if (assumed &&
+        check_spacing(ctx, options.dtype, lna_as_real(first), lna_as_real(last), lna_as_real(step)))
+        return NULL;
     if (!whole) {
         first = lna_real(lna_as_real(first));
         step = lna_real(lna_as_real(step));
@@ -135,11 +151,14 @@ lna_array *lna_range(lna_context *ctx, lna_value first, lna_value last, lna_valu
 
 lna_array *lna_linspace(lna_context *ctx, double first, double last, int64_t count,
                         lna_options options) {
+    bool assumed = !options.dtype;
     if (check_ends(ctx, 2, (lna_value[]){lna_real(first), lna_real(last)}, &options) ||
         lna_check_new(ctx, 1, &count, &options))
         return NULL;
     double gaps = (double)lna_most(count - 1, 1);
     double step = isfinite(last - first) ? (last - first) / gaps : last / gaps - first / gaps;
+    if (assumed && check_spacing(ctx, options.dtype, first, last, step))
+        return NULL;
     lna_scope scope = lna_scope_begin(ctx);
     lna_array *values = progression(ctx, lna_real(first), lna_real(step), count, options.device);
     if (count > 1) {

@@ -145,6 +145,10 @@ describe("constructors", function()
 
   it("do not round timestamps in linspace", function()
     fails(function() la.linspace(1700000000, 1700000010, 3) end, "1700000000", '"f64"')
+    fails(function() la.linspace(1700000000.0, 1700000010.0, 3) end, "too fine", '"f64"')
+    fails(function() la.range(1700000000.0, 1700000002.0) end, "too fine", '"f64"')
+    holds({0, 1e9, 2e9}, la.linspace(0.0, 2e9, 3), "f32")
+    fails(function() la.where(la.array({true}), 1700000001, 0.5) end, "1700000001", '"f64"')
     holds({1700000000, 1700000005, 1700000010}, la.linspace(1700000000, 1700000010, 3, "f64"))
   end)
 
