@@ -3,6 +3,7 @@
 # Each side is a worker process, which is stopped while another runs. It answers a line a command:
 #   load TOPIC NAME COUNT   reads in1.npy ... and gives "ready", or "absent" if it lacks the row
 #   time CALLS              gives the seconds that so many calls take, results computed
+#   share CALLS             gives the share of that time that is inside the C API (worker.lua only)
 #   save                    writes one call's results to out1.npy ... and gives their number
 
 import argparse
@@ -15,13 +16,15 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor, wait
 from importlib.util import find_spec
+from math import ceil
 from pathlib import Path
 from statistics import median
 
 import machine
 import numpy as np
 import report
-from rows import PROGRAM_TOPICS, rows_of, topics
+import summary
+from rows import PROGRAM_TOPICS, rows_of, topics, untimed_functions
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent.parent / "build"
@@ -32,6 +35,7 @@ OURS = {
 }
 WARM_UP_SECONDS = 0.5  # for whole programs, so that lunarray's compiler has had its turn
 LEAST_SAMPLES = 5
+SAMPLING_SECONDS = 0.02  # 400 samples, so a share is within about 0.05
 USUAL_PEERS = {"cpu": "tiles,c,numexpr,torch,compiled,jax", "cuda": "cupy,torch,compiled,jax"}
 
 
@@ -100,6 +104,9 @@ class Worker:
             samples.append(float(self.ask(f"time {calls}")))
         return median(samples) / calls
 
+    def share_in_core(self, seconds_a_call):
+        return float(self.ask(f"share {ceil(SAMPLING_SECONDS / seconds_a_call)}"))
+
 
 def check(results, expected, tolerance):
     if [x.squeeze().shape for x in results] != [x.squeeze().shape for x in expected]:
@@ -144,6 +151,9 @@ def measure(workers, command, tolerance, warm_up, arguments, pool):
                 seconds[worker.side] = worker.seconds_a_call(
                     arguments.seconds, warm_up * (worker.side == "lunarray")
                 )
+                if worker.side == "lunarray" and arguments.kind == "cpu":
+                    whole = seconds["lunarray"]
+                    seconds["core"] = whole * worker.share_in_core(whole)
         except RuntimeError as error:
             print(f"bench: {worker.side}: {error}", file=sys.stderr)
             seconds[worker.side] = None
@@ -163,6 +173,8 @@ def argument_parser():
     add("--size", type=int, help="one size for every row, in place of its own")
     add("--limit", type=int, default=0, help="report after so many seconds, on the rows done")
     add("--fresh", action="store_true", help="new processes for each row: adds first calls, memory")
+    add("--summary", action="store_true", help="the tables of docs/performance.md, for the CPU")
+    add("--missing", action="store_true", help="name the functions that no row calls")
     add("--list", action="store_true", help="name the rows, and time nothing")
     return parser
 
@@ -189,7 +201,7 @@ def parse_arguments():
     arguments.seconds = arguments.seconds or (0.6 if kind == "cpu" else 0.1)
     names = USUAL_PEERS[kind] if arguments.peers is None else arguments.peers
     peers = set(filter(None, names.split(",")))
-    if unknown := peers - set(report.SIDES):
+    if unknown := peers - (set(report.SIDES) - {"core"}):
         parser.error(f"unknown peers: {', '.join(unknown)}")
     if not 1 <= arguments.threads <= len(os.sched_getaffinity(0)):
         parser.error("--threads must be from 1 to the number of cores")
@@ -248,6 +260,9 @@ def main():
     if arguments.list:
         print("\n".join("{}/{}/{}".format(*row) for row in arguments.chosen))
         return 0
+    if arguments.missing:
+        print("\n".join(untimed_functions()) or "Every function has a row.")
+        return 0
     confine(arguments)
     signal.signal(signal.SIGALRM, give_up)
     signal.alarm(arguments.limit)
@@ -257,13 +272,17 @@ def main():
         run_rows(arguments, tables)
     signal.alarm(0)
     print(report.heading(name, bandwidth, arguments.sides, arguments.peers_on))
-    for topic, lines in tables.items():
-        print(report.table(topic, lines, bandwidth, not on_cpu))
-        if arguments.fresh:
-            print(report.starts_table(lines))
-    if left := len(arguments.chosen) - sum(map(len, tables.values())):
+    every_line = [line for lines in tables.values() for line in lines]
+    if arguments.summary:
+        print(*summary.sections(tables, bandwidth), sep="\n")
+    else:
+        for topic, lines in tables.items():
+            print(report.table(topic, lines, bandwidth, not on_cpu, with_tolerance=True))
+    if arguments.fresh:
+        print(report.starts_table(every_line))
+    if left := len(arguments.chosen) - len(every_line):
         print(f"\nTime ran out before {left} more rows.")
-    return any(None in line.seconds.values() for lines in tables.values() for line in lines)
+    return any(None in line.seconds.values() for line in every_line)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ PEERS = {
     "compiled": "torch.compile",
     "jax": "JAX jit",
 }
-SIDES = {"lunarray": "lunarray", "tiles": "no compiler", "c": "C API", **PEERS}
+SIDES = {"lunarray": "lunarray", "core": "in C", "tiles": "no compiler", "c": "C API", **PEERS}
 
 
 @dataclass
@@ -42,7 +42,7 @@ class Line:
     def milliseconds(self, side):
         if side not in self.seconds:
             return ""
-        return figure(self.seconds[side] * 1000) if self.seconds[side] else "FAILED"
+        return "FAILED" if self.seconds[side] is None else figure(self.seconds[side] * 1000)
 
 
 def figure(number):
@@ -64,7 +64,8 @@ def heading(machine, bandwidth, sides, peers_on):
         f"{machine}, copying at {bandwidth / 1e9:.1f} GB/s (read plus written). "
         f"Peers on {peers_on}: {peers}.\n"
         "Times are medians, in milliseconds. Ratios above 1 favour lunarray. Each result is within "
-        "the tolerance of NumPy's, as a share of its largest magnitude."
+        "the tolerance of NumPy's, as a share of its largest magnitude. "
+        '"In C" is the part of lunarray\'s time that is spent inside calls of the C API.'
     )
 
 
@@ -89,6 +90,10 @@ def markdown(cells):
     return "\n".join(f"| {' | '.join(row)} |" for row in cells)
 
 
+def section(title, cells):
+    return f"\n### {title}\n\n" + markdown(cells)
+
+
 def starts_table(lines):
     sides = [side for side in SIDES if any(side in line.starts for line in lines)]
     cells = [["Work", "Size", *map(SIDES.get, sides)]]
@@ -96,15 +101,15 @@ def starts_table(lines):
         starts = [line.starts.get(side) for side in sides]
         texts = [f"{figure(s[0] * 1000)} / {s[1] / 1e6:.0f}" if s else "" for s in starts]
         cells.append([line.row.title, f"{line.size:,}", *texts])
-    return "\nThe first call in milliseconds / the growth of peak memory in MB:\n\n" + markdown(
-        cells
-    )
+    return section("The first call in milliseconds / the growth of peak memory in MB", cells)
 
 
-def table(topic, lines, bandwidth, on_gpu):
+def table(topic, lines, bandwidth, on_gpu, with_tolerance):
     """On a GPU, the table has its targets."""
     sides = [side for side in SIDES if any(side in line.seconds for line in lines)]
-    rivals = {"x NumPy": ["numpy"], "x best peer": PEERS}
+    rivals = {"x NumPy": ["numpy"]}
+    if len(set(sides) & set(PEERS)) > 1:
+        rivals["x best peer"] = PEERS
     if on_gpu:
         rivals = {"x eager": EAGER, "x compiled": COMPILED}
     ratios = [[line.speedup(peers) for line in lines] for peers in rivals.values()]
@@ -121,9 +126,11 @@ def table(topic, lines, bandwidth, on_gpu):
         cells.append([*work, *map(ratio_text, speedups), f"{line.tolerance():.2g}"])
     means = [ratio_text(mean(column)) for column in ratios]
     cells.append(["**Geometric mean**", "", *[""] * len(sides), *means, ""])
+    if not with_tolerance:
+        cells = [row[:-1] for row in cells]
     if on_gpu:
         cells[0] += ["Target", "Reached"]
         for row, line in zip(cells[1:], lines, strict=False):
             row += target_cells(line.target, [line], bandwidth)
         cells[-1] += target_cells(MEANS.get(topic), lines, bandwidth)
-    return f"\n### {topic}\n\n" + markdown(cells)
+    return section(topic, cells)

@@ -14,12 +14,14 @@ in the Lua file. Both get the same values, each in its own order of storage.
 """
 
 import importlib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+TOPICS = Path(__file__).parent / "topics"
 PROGRAM_TOPICS = ["engine", "programs", "kernels"]
 FIRST_TOPICS = [*PROGRAM_TOPICS, "matmul", "roofline"]
 
@@ -60,10 +62,19 @@ def uniform(count, rank=1, low=0.0, high=1.0, dtype=np.float32):
 
 
 def topics():
-    found = {path.stem for path in (Path(__file__).parent / "topics").glob("*.py")}
+    found = {path.stem for path in TOPICS.glob("*.py")}
     return FIRST_TOPICS + sorted(found - set(FIRST_TOPICS))
 
 
 def rows_of(topic):
     members = vars(importlib.import_module(f"topics.{topic}"))
     return {name: member for name, member in members.items() if isinstance(member, Row)}
+
+
+def untimed_functions():
+    """The functions that no topic's Lua names. Settings, plots and printing do not count."""
+    meta = TOPICS.parents[2] / "lua" / "meta"
+    pages = [path for path in meta.glob("*.lua") if path.stem not in ("engine", "plot", "tools")]
+    public = re.findall(r"^function la\.(\w+)", "".join(map(Path.read_text, pages)), re.MULTILINE)
+    code = re.sub(r"--.*|rows\.\w+", "", "".join(map(Path.read_text, TOPICS.glob("*.lua"))))
+    return sorted(set(public) - set(re.findall(r"\w+", code)) - {"display", *rows_of("maths")})

@@ -37,6 +37,12 @@ function commands.time(calls)
   return la.clock() - start
 end
 
+---@param calls string
+function commands.share(calls)
+  local sample = assert(package.loadlib(folder .. "/../../build/bench_sampler.so", "share_in_core"))
+  return sample(commands.time, calls)
+end
+
 function commands.save()
   local results = {work(table.unpack(inputs))}
   for i, result in ipairs(results) do

@@ -106,4 +106,20 @@ function rows.string(a)
   return la.array(a:to_ctype())
 end
 
+function rows.lists(a)
+  return la.array(a:to_list(true)), la.array(a:to_array())
+end
+
+function rows.updates(a, b)
+  return a:assign(b):subi(2):muli(b):divi(b):rsubi(b):rdivi(b):negi()
+end
+
+function rows.reversed_operands(a, b)
+  return a:rsub(b):rdiv(b)
+end
+
+function rows.moved(a)
+  return la.transpose(a:to(a:device()))
+end
+
 return rows

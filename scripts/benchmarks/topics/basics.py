@@ -204,3 +204,27 @@ def nested_table(xp, a):
 @row("`to_ctype` and back", uniform(1), LENGTHS)
 def string(xp, a):
     return np.frombuffer(a.tobytes(), "f").copy()
+
+
+@row("`to_list`, `to_array` and back, n x n", uniform(1, 2), (10, 1000))
+def lists(xp, a):
+    return xp.array(a.tolist(), "f"), xp.array(a.ravel("F").tolist(), "f")
+
+
+@row("`assign`, and the six other updates in place", uniform(2, low=1, high=2), LENGTHS)
+def updates(xp, a, b):
+    a[...] = b
+    a -= 2
+    a *= b
+    a /= b
+    return xp.negative(xp.divide(b, xp.subtract(b, a, out=a), out=a), out=a)
+
+
+@row("`rsub` and `rdiv`", lambda random, n: [random.random(n), 2 + random.random(n)], LENGTHS)
+def reversed_operands(xp, a, b):
+    return b / (b - a)
+
+
+@row("`to` and `transpose`, n x n", uniform(1, 2), SIDES)
+def moved(xp, a):
+    return a.copy().T

@@ -106,6 +106,24 @@ def load_npz(xp, path):
         return archive["x"]
 
 
+@file_row("list a .npz", file_of(written, ".npz"), sizes=(1000,))
+def list_npz(xp, path):
+    with np.load(text(path)) as archive, archive.zip.open("x.npy") as member:
+        np.lib.format.read_magic(member)
+        return np.lib.format.read_array_header_1_0(member)[0][0]
+
+
+@file_row("save and read ArrayFire's format (.npy)", uniform(1), sizes=(1000, 5 * 10**6))
+def arrayfire(xp, x):
+    np.save(fresh("saved.npy"), x)
+    return np.load("saved.npy")
+
+
+@file_row("parse n dates", lambda _, n: [n], sizes=(10, 10**5))
+def dates(xp, n):
+    return np.array(["2024-02-29T12:30:00"] * n, "datetime64[s]").astype("d")
+
+
 @file_row("load HDF5, f64 (h5py)", file_of(written, ".h5"), sizes=(1000, 10**7))
 def load_hdf5(xp, path):
     with h5py.File(text(path)) as file:

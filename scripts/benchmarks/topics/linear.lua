@@ -4,7 +4,7 @@ local la = require "lunarray"
 ---@type table<string, fun(...: lunarray.Array): ...>
 local rows = {}
 
-local direct = "solve inv det slogdet lstsq pinv matrix_rank qr cholesky dot norm outer kron trace"
+local direct = "solve inv svdvals det slogdet lstsq pinv matrix_rank qr cholesky dot norm outer kron trace"
 for name in direct:gmatch("%S+") do
   rows[name] = la[name]
 end
@@ -29,6 +29,10 @@ end
 
 function rows.eig(a)
   return (la.eval(a:eig())):abs():max()
+end
+
+function rows.eigvals(a)
+  return a:eigvals():abs():max()
 end
 
 function rows.batch_solve(a, b)

@@ -53,6 +53,8 @@ cholesky = linear("cholesky", definite, (8, 100, 1000))(lambda xp, a: xp.linalg.
 svd = linear("svd", general, (8, 400))(lambda xp, a: xp.linalg.svd(a, full_matrices=False)[1])
 eigh = linear("eigh", definite, (8, 400))(lambda xp, a: xp.linalg.eigh(a)[0])
 eig = linear("eig", general, (8, 200))(lambda xp, a: abs(xp.linalg.eig(a)[0]).max())
+eigvals = linear("eigvals", general, (8, 200))(lambda xp, a: abs(xp.linalg.eigvals(a)).max())
+svdvals = linear("svdvals", general, (8, 400))(lambda xp, a: xp.linalg.svdvals(a))
 
 batch_solve = linear("solve, n of 4 x 4", batch, (10000,))(
     lambda xp, a, b: xp.linalg.solve(a.reshape(-1, 4, 4), b.reshape(-1, 4, 1)).ravel()

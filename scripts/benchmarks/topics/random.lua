@@ -32,4 +32,8 @@ function rows.weighted_half(a, weights)
   return a:choice(#a // 2, {replace = false, weights = weights})
 end
 
+function rows.seeded(n)
+  return la.generator(1):randu(n)
+end
+
 return rows

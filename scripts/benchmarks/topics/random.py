@@ -70,3 +70,8 @@ def few(xp, n):
 )
 def weighted_half(xp, a, weights):
     return GENERATOR.choice(a, len(a) // 2, replace=False, p=weights / weights.sum())
+
+
+@row("`generator`, and a draw from it", sizes=SIZES[:1], tolerance=1.1)
+def seeded(xp, n):
+    return np.random.default_rng(1).random(n, "f")

@@ -114,6 +114,22 @@ def lookup(xp, indices, values, x):
     return matrices(indices, values, x)[0][499, 500]
 
 
+@sparse_row("position of an element, and their count", banded)
+def position(xp, indices, values, x):
+    a = matrices(indices, values, x)[0]
+    return np.searchsorted(a.indices[a.indptr[0] : a.indptr[1]], 0) + 1 + a.nnz
+
+
+@sparse_row("indices", banded)
+def coordinates(xp, indices, values, x):
+    return np.stack(matrices(indices, values, x)[0].tocoo().coords, 1) + 1
+
+
+@sparse_row("slice 8 rows, and ask where they were", banded)
+def origin(xp, indices, values, x):
+    return matrices(indices, values, x)[0][1:9].shape[0] // 8
+
+
 @sparse_row("n x n to sparse and back", mostly_zeros, sizes=(100, 3000))
 def round_trip(xp, a):
     return scipy.sparse.csr_array(a).toarray()

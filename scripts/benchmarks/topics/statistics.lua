@@ -4,7 +4,7 @@ local la = require "lunarray"
 ---@type table<string, fun(...: lunarray.Array): ...>
 local rows = {
   var = la.var, median = la.median, cov = la.cov, corrcoef = la.corrcoef,
-  logsumexp = la.logsumexp, sigmoid = la.sigmoid, lgamma = la.lgamma,
+  logsumexp = la.logsumexp, sigmoid = la.sigmoid, lgamma = la.lgamma, isclose = la.isclose,
 }
 
 function rows.std(x)

@@ -83,3 +83,8 @@ def lgamma(xp, x):
 @row("allclose", twins, SIZES)
 def allclose(xp, a, b):
     return float(xp.allclose(a, b))
+
+
+@row("isclose", twins, SIZES)
+def isclose(xp, a, b):
+    return xp.isclose(a, b)
