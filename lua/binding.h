@@ -90,6 +90,11 @@ static inline lnl_handle *lnl_to_sparse_handle(lua_State *L, const lnl_state *st
     return state->made_sparse ? lnl_handle_with(L, state->sparse_metatable, index) : NULL;
 }
 
+static inline lnl_handle *lnl_any_handle(lua_State *L, const lnl_state *state, int index) {
+    lnl_handle *handle = lnl_to_handle(L, state, index);
+    return handle ? handle : lnl_to_sparse_handle(L, state, index);
+}
+
 static inline bool lnl_is_live(const lnl_state *state, const lnl_handle *handle) {
     return state->ctx && handle->slot->serial == handle->serial;
 }
@@ -285,5 +290,8 @@ typedef struct {
 void lnl_add_item(const lnl_call *call, int index, lnl_items *items);
 /* Reads what stands between square brackets, where a table is a list of items. */
 void lnl_read_key(const lnl_call *call, int index, lnl_items *items);
+/* index.c: reads the arguments from 2 to `last`, and tells a member's name from index text. */
+void lnl_read_arguments(const lnl_call *call, int last, lnl_items *items);
+bool lnl_is_name(lua_State *L, int index);
 
 #endif

@@ -118,8 +118,7 @@ void lnl_add_sparse_form(lua_State *L, lnl_function form) {
     if (lua_isfunction(L, -1))
         lua_getupvalue(L, -1, 1);
     entry *dense = lua_touserdata(L, -1);
-    if (dense->function.body != refuse)
-        dense->sparse = dense->function.body == refuse ? dense->function : form;
+    dense->sparse = form;
     dense->sparse.name = dense->function.name;
     lua_settop(L, top);
 }

@@ -8,7 +8,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "tools.h"
@@ -66,16 +65,10 @@ static int start(pid_t *child, const int *streams) {
     return error;
 }
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 /* Gives false if the child had to be killed. Where the host reaps it first, `status` stays as it
  * is. Ctrl-C reaches the child by itself, as it is in this process's group. */
 static bool finish(pid_t child, double seconds, int *status) {
-    for (double deadline = now() + seconds; now() < deadline; usleep(1000))
+    for (double deadline = lna_clock() + seconds; lna_clock() < deadline; usleep(1000))
         if (waitpid(child, status, WNOHANG))
             return true;
     kill(child, SIGKILL);

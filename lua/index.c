@@ -15,7 +15,7 @@ static bool read_position(const lnl_call *call, const lna_array *a, int last, in
     return true;
 }
 
-static void read_arguments(const lnl_call *call, int last, lnl_items *items) {
+void lnl_read_arguments(const lnl_call *call, int last, lnl_items *items) {
     items->count = 0;
     for (int index = 2; index <= last; index++)
         lnl_add_item(call, index, items);
@@ -35,7 +35,7 @@ static int return_slice(lnl_call *call, const lnl_items *items) {
     return is_element ? lnl_return_item(call, slice) : lnl_return(call, slice);
 }
 
-static bool is_name(lua_State *L, int index) {
+bool lnl_is_name(lua_State *L, int index) {
     const char *text = lua_tostring(L, index);
     size_t length = strspn(text, "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789");
     return *text > '9' && length == lua_rawlen(L, index);
@@ -66,7 +66,7 @@ static int get_key(lnl_call *call) {
         int member = lua_rawget(L, LNL_MEMBERS);
         if (member == LUA_TUSERDATA)
             return lnl_run_property(L);
-        if (member == LUA_TFUNCTION || is_name(L, 2))
+        if (member == LUA_TFUNCTION || lnl_is_name(L, 2))
             return 1;
     } else if (type == LUA_TNUMBER) {
         const lna_array *a = lnl_array(call, 1);
@@ -90,7 +90,7 @@ static int get_arguments(lnl_call *call) {
         return return_element(call, a, at);
     lnl_reserve(call, 1);
     lnl_items items;
-    read_arguments(call, call->count, &items);
+    lnl_read_arguments(call, call->count, &items);
     return return_slice(call, &items);
 }
 
@@ -109,7 +109,7 @@ static int set(lnl_call *call) {
         return lnl_return_self(call, lna_set(call->ctx, a, at, lnl_value(call, call->count)));
 
     lnl_pace(call->L, call->state);
-    if (call->variant == BY_KEY && lua_type(call->L, 2) == LUA_TSTRING && is_name(call->L, 2))
+    if (call->variant == BY_KEY && lua_type(call->L, 2) == LUA_TSTRING && lnl_is_name(call->L, 2))
         lnl_error(call, "cannot set \"%s\": arrays take no fields; :assign writes into a view",
                   lua_tostring(call->L, 2));
     lnl_before_write(call, 1, call->count);
@@ -117,7 +117,7 @@ static int set(lnl_call *call) {
     if (call->variant == BY_KEY)
         read_key(call, &items);
     else
-        read_arguments(call, last, &items);
+        lnl_read_arguments(call, last, &items);
     lna_value value = lnl_value(call, call->count);
     return lnl_return_self(call,
                            lna_put(call->ctx, lnl_array(call, 1), items.count, items.at, value));

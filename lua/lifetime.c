@@ -1,11 +1,6 @@
 /* Ends arrays: free, <close>, the finalizer and la.scope. */
 #include "binding.h"
 
-static const lnl_handle *any_handle(lua_State *L, const lnl_state *state, int index) {
-    const lnl_handle *handle = lnl_to_handle(L, state, index);
-    return handle ? handle : lnl_to_sparse_handle(L, state, index);
-}
-
 static void release(lnl_state *state, const lnl_handle *handle) {
     if (handle && lnl_is_live(state, handle) && handle->serial > state->constants)
         lnl_release(state, handle->slot);
@@ -14,12 +9,12 @@ static void release(lnl_state *state, const lnl_handle *handle) {
 /* Not a registered body, since it runs for every array, and after the context has closed. */
 static int finalize(lua_State *L) {
     lnl_state *state = lua_touserdata(L, lua_upvalueindex(1));
-    release(state, any_handle(L, state, 1));
+    release(state, lnl_any_handle(L, state, 1));
     return 0;
 }
 
 static int free_array(lnl_call *call) {
-    const lnl_handle *handle = any_handle(call->L, call->state, 1);
+    const lnl_handle *handle = lnl_any_handle(call->L, call->state, 1);
     if (!handle)
         lnl_expected(call, 1, "an array");
     release(call->state, handle);
@@ -35,7 +30,7 @@ typedef struct {
 
 static void visit(const lnl_call *call, search *found, int index) {
     lua_State *L = call->L;
-    const lnl_handle *handle = any_handle(L, call->state, index);
+    const lnl_handle *handle = lnl_any_handle(L, call->state, index);
     if (handle && lnl_is_live(call->state, handle) && handle->serial > found->start)
         handle->slot->kept = true;
     if (!lua_istable(L, index))

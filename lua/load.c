@@ -1,5 +1,30 @@
 /* Loading files. */
-#include "io.h"
+#include "file_options.h"
+
+/* What a file held, kept where a Lua error cannot leak it. */
+typedef struct {
+    const lnl_state *state;
+    lna_contents contents;
+} holder;
+
+static int empty_holder(lua_State *L) {
+    holder *held = luaL_checkudata(L, 1, "lunarray.holder");
+    if (held->state->ctx)
+        lna_contents_free(&held->contents);
+    return 0;
+}
+
+/* They are freed when the call ends. */
+static lna_contents *push_contents(const lnl_call *call) {
+    static const luaL_Reg methods[] = {{"__close", empty_holder}, {"__gc", empty_holder}, {0}};
+    holder *held = lnl_scratch(call, 1, sizeof *held);
+    *held = (holder){.state = call->state};
+    if (luaL_newmetatable(call->L, "lunarray.holder"))
+        luaL_setfuncs(call->L, methods, 0);
+    lua_setmetatable(call->L, -2);
+    lua_toclose(call->L, -1);
+    return &held->contents;
+}
 
 static void push_entry(lnl_call *call, lna_entry *entry) {
     lua_State *L = call->L;
@@ -109,7 +134,7 @@ static int load(lnl_call *call) {
     int text = lnl_option(call, 2, "text");
     options.text_count = lnl_length_or_zero(call, text);
     const char **names = lnl_scratch(call, options.text_count, sizeof *names);
-    lna_contents *contents = &lnl_push_holder(call)->contents;
+    lna_contents *contents = push_contents(call);
     lnl_borrow_strings(call, text, options.text_count, names);
     options.text = names;
     return lna_load(call->ctx, path, options, contents) ? LNL_FAILED
@@ -123,7 +148,7 @@ static int read_array(lnl_call *call) {
         options.name = lnl_string(call, 2);
     else if (!lua_isnumber(call->L, 2) || !(options.position = lnl_integer(call, 2)))
         lnl_expected(call, 2, "a key, or a position counted from 1");
-    lna_contents *contents = &lnl_push_holder(call)->contents;
+    lna_contents *contents = push_contents(call);
     return lna_load(call->ctx, path, options, contents) ? LNL_FAILED
                                                         : return_contents(call, contents);
 }
@@ -146,7 +171,7 @@ static int list_arrays(lnl_call *call) {
     lnl_check_options(call, 2, LNL_NAMES("format", "name"));
     lna_load_options options = {.format = lnl_string_option(call, 2, "format")};
     options.name = lnl_string_option(call, 2, "name");
-    lna_contents *contents = &lnl_push_holder(call)->contents;
+    lna_contents *contents = push_contents(call);
     if (lna_list(call->ctx, path, options, contents))
         return LNL_FAILED;
     lua_newtable(call->L);

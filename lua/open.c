@@ -8,7 +8,7 @@
     X(engine)                                                                                      \
     X(export)                                                                                      \
     X(index)                                                                                       \
-    X(io)                                                                                          \
+    X(print)                                                                                       \
     X(load)                                                                                        \
     X(save)                                                                                        \
     X(layout)                                                                                      \

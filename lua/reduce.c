@@ -23,7 +23,8 @@ int lnl_read_along(lnl_call *call, int index, const char *extra, lnl_integers *d
         along->skip_nan = lnl_boolean_or(call, lnl_option(call, options, "skip_nan"), false);
         along->ddof = lnl_real_or(call, lnl_option(call, options, "ddof"), along->ddof);
         if (!along->dims && !along->drop) {
-            int rank = lna_rank(lnl_array(call, 1));
+            const lna_sparse *s = lnl_to_sparse(call, 1);
+            int rank = s ? lna_sparse_rank(s) : lna_rank(lnl_array(call, 1));
             for (along->dims = dims->at; along->count < rank; along->count++)
                 dims->at[along->count] = along->count + 1;
         }

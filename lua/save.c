@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "io.h"
+#include "file_options.h"
 
 /* Stack indices, but for the counts. */
 typedef struct {
@@ -61,12 +61,20 @@ static column_list list_columns(lnl_call *call, int columns) {
         return list;
     for (lua_pushnil(L); lua_next(L, columns); lua_pop(L, 1)) {
         if (lua_type(L, -2) != LUA_TSTRING)
-            lnl_expected(call, -2, "names as the keys of columns (la.array makes a matrix)");
+            lnl_error(call,
+                      "a table must have names as its keys (la.array makes one array of a list)");
         list.strings += lua_istable(L, -1) ? lnl_list_length(call, -1) : 0;
         lua_pushvalue(L, -2);
         list_name(L, &list);
     }
     return list;
+}
+
+static bool is_list_of_strings(lua_State *L) {
+    bool is_text = true;
+    for (lua_Integer i = (lua_Integer)lua_rawlen(L, -1); is_text && i; i--, lua_pop(L, 1))
+        is_text = lua_rawgeti(L, -1, i) == LUA_TSTRING;
+    return is_text;
 }
 
 /* Takes its strings' pointers from the end of the first list->strings of `strings`. */
@@ -80,7 +88,8 @@ static lna_entry borrow_entry(const lnl_call *call, column_list *list, int64_t p
     entry.place = lua_tointeger(L, -1);
     lua_pushvalue(L, name);
     int type = lua_isnil(L, list->columns) ? LUA_TNIL : lua_rawget(L, list->columns);
-    if (type == LUA_TTABLE && (entry.length = (int64_t)lua_rawlen(L, -1)) <= list->strings) {
+    if (type == LUA_TTABLE && is_list_of_strings(L) &&
+        (entry.length = (int64_t)lua_rawlen(L, -1)) <= list->strings) {
         list->strings -= entry.length;
         entry.text = strings + list->strings;
         lnl_borrow_strings(call, lua_gettop(L), entry.length, entry.text);

@@ -1,6 +1,4 @@
 /* Sparse arrays: making them, asking about them and indexing them. */
-#include <stdlib.h>
-
 #include "binding.h"
 
 /* ---- Making ---- */
@@ -140,28 +138,6 @@ static int position(lnl_call *call) {
     return 1;
 }
 
-static int push_text(lua_State *L) {
-    lua_pushstring(L, lua_touserdata(L, 1));
-    return 1;
-}
-
-static int to_string(lnl_call *call) {
-    lua_State *L = call->L;
-    const lnl_handle *handle = lnl_to_sparse_handle(L, call->state, 1);
-    if (handle && !lnl_is_live(call->state, handle)) {
-        lua_pushliteral(L, "freed array");
-        return 1;
-    }
-    char *text = lna_sparse_summary(call->ctx, lnl_sparse(call, 1));
-    if (!text)
-        return LNL_FAILED;
-    lua_pushcfunction(L, push_text);
-    lua_pushlightuserdata(L, text);
-    int status = lua_pcall(L, 1, 1, 0);
-    free(text);
-    return status == LUA_OK ? 1 : lua_error(L);
-}
-
 /* ---- Indexing ---- */
 
 static int return_slice(lnl_call *call, const lnl_items *items) {
@@ -180,14 +156,11 @@ static int return_slice(lnl_call *call, const lnl_items *items) {
 
 static int get_key(lnl_call *call) {
     lua_State *L = call->L;
-    if (lua_type(L, 2) == LUA_TSTRING) {
-        char first = *lua_tostring(L, 2);
+    if (lua_type(L, 2) == LUA_TSTRING && lnl_is_name(L, 2)) {
         lua_pushvalue(L, 2);
-        if (lua_rawget(L, LNL_MEMBERS) == LUA_TUSERDATA)
-            return lnl_run_property(L);
-        if (first > ':') /* a name, since no index starts so */
-            return 1;
-    } else if (lua_type(L, 2) == LUA_TNUMBER) {
+        return lua_rawget(L, LNL_MEMBERS) == LUA_TUSERDATA ? lnl_run_property(L) : 1;
+    }
+    if (lua_type(L, 2) == LUA_TNUMBER) {
         int64_t length, key = lua_tointeger(L, 2);
         if (!lna_sparse_size(call->ctx, lnl_sparse(call, 1), 1, &length) && key == length + 1)
             return 0;
@@ -201,9 +174,7 @@ static int get_key(lnl_call *call) {
 static int get_arguments(lnl_call *call) {
     call->name = "index";
     lnl_items items;
-    items.count = 0;
-    for (int index = 2; index <= call->count; index++)
-        lnl_add_item(call, index, &items);
+    lnl_read_arguments(call, call->count, &items);
     return return_slice(call, &items);
 }
 
@@ -248,7 +219,6 @@ void lnl_open_sparse(lua_State *L) {
         {"__index", get_key, LNL_METAMETHOD | LNL_QUICK, 0},
         {"__call", get_arguments, LNL_METAMETHOD, 0},
         {"__len", size, LNL_METAMETHOD | LNL_QUICK, 1},
-        {"__tostring", to_string, LNL_METAMETHOD | LNL_QUICK, 0},
     };
     lnl_register(L, functions);
     for (size_t i = 0; i < sizeof forms / sizeof *forms; i++)

@@ -1,5 +1,5 @@
 /* What the functions that compute do when they are given a sparse array. */
-#include "binding.h"
+#include "reduce.h"
 
 static lna_sparse_operand read_operand(const lnl_call *call, int index, lna_op op) {
     lna_sparse_operand operand = {.sparse = lnl_to_sparse(call, index)};
@@ -42,19 +42,9 @@ static int matmul(lnl_call *call) {
 
 static int sum(lnl_call *call) {
     const lna_sparse *s = lnl_sparse(call, 1);
-    lnl_integers dims = {0};
-    lna_along along = {0};
-    int options = lnl_is_options(call, 2) ? 2 : 3;
-    lnl_check_options(call, options, LNL_NAMES("keep", "skip_nan", "sparse"));
-    if (options == 3 && !lua_isnil(call->L, 2))
-        lnl_integer_list(call, 2, &dims);
-    bool named = dims.count || (lua_istable(call->L, 2) && call->count > 2);
-    along.skip_nan = lnl_boolean_or(call, lnl_option(call, options, "skip_nan"), false);
-    along.drop = !lnl_boolean_or(call, lnl_option(call, options, "keep"), named);
-    for (; !named && dims.count < lna_sparse_rank(s); dims.count++)
-        dims.at[dims.count] = dims.count + 1;
-    along.count = dims.count;
-    along.dims = named || !along.drop ? dims.at : NULL;
+    lnl_integers dims;
+    lna_along along;
+    int options = lnl_read_along(call, 2, "sparse", &dims, &along);
     if (lnl_boolean_or(call, lnl_option(call, options, "sparse"), false))
         return lnl_return_sparse(call, lna_sparse_fold(call->ctx, s, along));
     return (along.dims ? lnl_return : lnl_return_item)(call, lna_sparse_sum(call->ctx, s, along));

@@ -1,4 +1,4 @@
-/* Help, the list of arrays, explanations and timing. */
+/* Help, the list of arrays, and timing. */
 #include "tools.h"
 
 #include <stdlib.h>
@@ -56,8 +56,7 @@ static int help(lnl_call *call) {
 /* Pops a variable's value into the table at `found`: a live array, or nil to hide an outer one. */
 static void note_variable(const lnl_call *call, int found, const char *name) {
     lua_State *L = call->L;
-    const lnl_handle *handle = lnl_to_handle(L, call->state, -1);
-    handle = handle ? handle : lnl_to_sparse_handle(L, call->state, -1);
+    const lnl_handle *handle = lnl_any_handle(L, call->state, -1);
     if (!handle || !lnl_is_live(call->state, handle) || *name == '(') {
         lua_pop(L, 1);
         lua_pushnil(L);
@@ -107,16 +106,6 @@ static int who(lnl_call *call) {
     lua_settop(L, found);
     lua_pushinteger(L, lna_get_memory(call->ctx).used);
     lnl_report(call, "who", 2);
-    return 0;
-}
-
-static int explain(lnl_call *call) {
-    char *text = lna_explain(call->ctx, lnl_array(call, 1));
-    if (!text)
-        return LNL_FAILED;
-    text[strlen(text) - 1] = '\0';
-    lnl_take_text(call->L, text);
-    lnl_print(call);
     return 0;
 }
 
@@ -195,7 +184,6 @@ void lnl_open_tools(lua_State *L) {
     static const lnl_function functions[] = {
         {"help", help, LNL_FUNCTION, 0},
         {"who", who, LNL_FUNCTION, 0},
-        {"explain", explain, LNL_METHOD, 0},
         {"timeit", timeit, LNL_FUNCTION, 0},
         {0},
     };

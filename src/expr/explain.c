@@ -226,7 +226,8 @@ static void release_copies(lna_context *paper, copied *list) {
     }
 }
 
-static lna_status write_kernels(lna_context *ctx, FILE *out, const lna_array *a, void *unused) {
+static lna_status write_kernels(lna_context *ctx, FILE *out, const lna_array *a,
+                                const void *unused) {
     (void)unused;
     const lna_node *goal = a->storage->pending;
     if (!goal || goal->kind == LNA_NODE_LOAD || !goal->elements) {

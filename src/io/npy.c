@@ -5,14 +5,12 @@
 #include <sys/mman.h>
 
 #include "io/io.h"
-#include "lunarray_host.h"
 
 static const char magic[] = "\x93NUMPY";
 enum { MAGIC_BYTES = sizeof magic - 1, MAX_HEADER = 65535, ALIGNMENT = 64 };
 
 /* NumPy's letter for each lna_kind. */
 static const char kind_letters[] = "biufc";
-#define NATIVE_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>')
 
 typedef struct {
     lna_description array; /* with LNA_DTYPE_END for a type that has no dtype */
@@ -65,7 +63,7 @@ static lna_status parse_dtype(lna_context *ctx, const char **at, npy_header *hea
     if (!take_string(at, &string) || !*string.text)
         return damaged(ctx);
     const char *type = string.text + (strchr("<>|=", *string.text) != NULL);
-    header->is_swapped = strchr("<>", *string.text) && *string.text != NATIVE_ORDER;
+    header->is_swapped = *string.text == '>';
     for (header->array.dtype = LNA_B8; header->array.dtype < LNA_DTYPE_END; header->array.dtype++) {
         char name[16];
         snprintf(name, sizeof name, "%c%d", kind_letters[lna_kind_of(header->array.dtype)],
@@ -115,9 +113,7 @@ static lna_status parse_header(lna_context *ctx, const char *at, npy_header *hea
     if (!take(&at, "{"))
         return damaged(ctx);
     while (!take(&at, "}")) {
-        lna_status status = parse_field(ctx, &at, header);
-        if (status)
-            return status;
+        LNA_TRY(parse_field(ctx, &at, header));
         if (!take(&at, ",") && *at != '}')
             return damaged(ctx);
     }
@@ -238,7 +234,7 @@ int lna_npy_header(const lna_array *a, char header[LNA_NPY_HEADER_BYTES]) {
     const lna_dtype_info *type = &lna_dtypes[a->dtype];
     char text[128 + LNA_MAX_RANK * 24];
     int length = sprintf(text, "{'descr': '%c%c%d', 'fortran_order': %s, 'shape': (",
-                         type->size == 1 ? '|' : NATIVE_ORDER, kind_letters[type->kind], type->size,
+                         type->size == 1 ? '|' : '<', kind_letters[type->kind], type->size,
                          lna_is_dense(&a->layout, LNA_ORDER_C) ? "False" : "True");
     for (int axis = 0; axis < lna_rank(a); axis++)
         length += sprintf(text + length, "%s%" PRId64, axis ? ", " : "", lna_dims(a)[axis]);

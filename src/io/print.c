@@ -26,7 +26,7 @@ static double without_nan_sign(double x) {
 }
 
 char *lna_print_to_string(lna_context *ctx, lna_printer *print, const lna_array *a,
-                          void *settings) {
+                          const void *settings) {
     char *text = NULL;
     size_t length = 0;
     FILE *out = a ? open_memstream(&text, &length) : NULL;
@@ -59,8 +59,8 @@ static element_text format_fixed(lna_dtype dtype, lna_value value, int precision
     return out;
 }
 
-static lna_status print_all(lna_context *ctx, FILE *out, const lna_array *a, void *settings) {
-    int precision = *(int *)settings;
+static lna_status print_all(lna_context *ctx, FILE *out, const lna_array *a, const void *settings) {
+    int precision = *(const int *)settings;
     if (!(a = lna_as_dense(ctx, a, (lna_options){.order = LNA_ORDER_F, .device = LNA_CPU})))
         return lna_failure(ctx);
     for (int axis = 0; axis < 4 || axis < lna_rank(a); axis++)
@@ -237,11 +237,8 @@ static lna_status print_slice(lna_context *ctx, FILE *out, const lna_array *a, i
                      .rows = select_ends(lna_extent(&a->layout, 0), room.rows),
                      .columns = select_ends(lna_extent(&a->layout, 1), room.columns)};
     for (int row = 0; row < shown.rows.count; row += shown.rows.head)
-        for (int column = 0; column < shown.columns.count; column += shown.columns.head) {
-            lna_status status = read_block(ctx, a, items, &shown, row, column);
-            if (status)
-                return status;
-        }
+        for (int column = 0; column < shown.columns.count; column += shown.columns.head)
+            LNA_TRY(read_block(ctx, a, items, &shown, row, column));
     choose_decimals(&shown);
     if (lna_rank(a))
         print_corners(out, &shown, room.width);
@@ -250,8 +247,9 @@ static lna_status print_slice(lna_context *ctx, FILE *out, const lna_array *a, i
     return LNA_OK;
 }
 
-static lna_status print_summary(lna_context *ctx, FILE *out, const lna_array *a, void *settings) {
-    page room = *(page *)settings;
+static lna_status print_summary(lna_context *ctx, FILE *out, const lna_array *a,
+                                const void *settings) {
+    page room = *(const page *)settings;
     fprintf(out, "%s[", lna_dtypes[a->dtype].name);
     for (int axis = 0; axis < lna_rank(a); axis++)
         fprintf(out, "%s%" PRId64, axis ? "x" : "", lna_dims(a)[axis]);

@@ -1,10 +1,8 @@
 /* A sparse array as short text. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "lunarray_io.h"
+#include "io/print.h"
 #include "sparse/sparse.h"
 
 enum { MAX_SHOWN = 10, SHOWN_AT_AN_END = 4 };
@@ -18,9 +16,8 @@ static lna_status print_entry(lna_context *ctx, FILE *out, const lna_sparse *s, 
         fprintf(out, "%s%" PRId64, d ? ", " : "",
                 (key >> keying->shifts[d] & ((INT64_C(1) << keying->widths[d]) - 1)) + 1);
     lna_index item = {.kind = LNA_INDEX_AT, .first = offset + 1};
-    lna_array *value = lna_slice(ctx, s->values, 1, &item);
-    char *summary = lna_summary(ctx, value); /* ends with the value, after a space */
-    lna_free(value);
+    /* It ends with the value, after a space. */
+    char *summary = lna_summary(ctx, lna_slice(ctx, s->values, 1, &item));
     if (!summary)
         return lna_failure(ctx);
     fprintf(out, ") %s", strrchr(summary, ' '));
@@ -28,9 +25,11 @@ static lna_status print_entry(lna_context *ctx, FILE *out, const lna_sparse *s, 
     return LNA_OK;
 }
 
-static lna_status print_entries(lna_context *ctx, FILE *out, const lna_sparse *s) {
-    int64_t count = lna_sparse_count(s);
-    fprintf(out, "sparse %s[%s] on %s, %" PRId64 " stored", lna_dtypes[lna_sparse_dtype(s)].name,
+static lna_status print_entries(lna_context *ctx, FILE *out, const lna_array *values,
+                                const void *sparse) {
+    const lna_sparse *s = sparse;
+    int64_t count = values->elements;
+    fprintf(out, "sparse %s[%s] on %s, %" PRId64 " stored", lna_dtypes[values->dtype].name,
             lna_sparse_rank(s) ? LNA_SHAPE_TEXT(*lna_keying_of(s)) : "",
             lna_device_name(lna_sparse_device(s)), count);
     for (int64_t offset = 0; offset < count; offset++) {
@@ -44,16 +43,5 @@ static lna_status print_entries(lna_context *ctx, FILE *out, const lna_sparse *s
 }
 
 char *lna_sparse_summary(lna_context *ctx, const lna_sparse *s) {
-    if (!s)
-        return NULL;
-    char *text = NULL;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    lna_status status = out ? print_entries(ctx, out, s) : LNA_OK;
-    if ((!out || fclose(out) || !text) && !status)
-        status = LNA_FAIL(ctx, LNA_NO_MEMORY, "out of memory");
-    if (!status)
-        return text;
-    free(text);
-    return NULL;
+    return s ? lna_print_to_string(ctx, print_entries, s->values, s) : NULL;
 }

@@ -1,19 +1,9 @@
-/* What printing, loading and saving share. */
-#ifndef LNL_IO_H
-#define LNL_IO_H
+/* The readers of options that loading and saving share. */
+#ifndef LNL_FILE_OPTIONS_H
+#define LNL_FILE_OPTIONS_H
 
 #include "binding.h"
 #include "lunarray_io.h"
-
-/* What the core hands over, kept where a Lua error cannot leak it. */
-typedef struct {
-    const lnl_state *state;
-    char *text;
-    lna_contents contents;
-} lnl_holder;
-
-/* It is emptied when the call ends. */
-lnl_holder *lnl_push_holder(const lnl_call *call);
 
 /* These read a checked table of options, and give zero for one that is absent. */
 lna_choice lnl_choice_option(lnl_call *call, int options, const char *name);
