@@ -76,12 +76,23 @@ char *lna_write_text(lna_writer *write, const void *subject) {
     return NULL;
 }
 
+static nvrtcResult create(nvrtcProgram *program, const char *source) {
+    int count = 0;
+    while (lna_kernel_headers[count].name)
+        count++;
+    const char *names[count + 1], *texts[count + 1];
+    for (int i = 0; i < count; i++) {
+        names[i] = lna_kernel_headers[i].name;
+        texts[i] = lna_kernel_headers[i].text;
+    }
+    return lna_nvrtc.nvrtcCreateProgram(program, source, "kernel.cu", count, texts, names);
+}
+
 lna_status lna_compile(lna_shared *shared, lna_target target, const char *source, lna_image *image,
                        char **log) {
     *image = (lna_image){0};
     nvrtcProgram program = NULL;
-    nvrtcResult result = lna_nvrtc.nvrtcCreateProgram(
-        &program, source, "kernel.cu", lna_header_count, lna_header_texts, lna_header_names);
+    nvrtcResult result = create(&program, source);
     if (!result)
         result = build(program, target, log != NULL, image);
     lna_status status = result ? report_failure(shared, program, result) : LNA_OK;
@@ -105,8 +116,8 @@ static void write_compiler(FILE *out, const void *target) {
             ((const lna_target *)target)->portable ? " as PTX" : "");
     for (const char *const *option = (const char *const[]){OPTIONS, NULL}; *option; option++)
         fprintf(out, " %s", *option);
-    for (int i = 0; i < lna_header_count; i++)
-        fprintf(out, " %" PRIx64, lna_hash(lna_header_texts[i], strlen(lna_header_texts[i])));
+    for (const lna_embedded *header = lna_kernel_headers; header->name; header++)
+        fprintf(out, " %" PRIx64, lna_hash(header->text, strlen(header->text)));
 }
 
 char *lna_image_key(lna_target target, const char *source) {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "backend.h"
+#include "core/embedded.h"
 
 enum { LNA_OLDEST_ARCHITECTURE = 75 };
 
@@ -30,12 +31,10 @@ typedef struct {
 lna_status lna_compile(lna_shared *shared, lna_target target, const char *source, lna_image *image,
                        char **log);
 
-/* Text that names all that the image depends on, for the caller to free. NULL when out of memory.
- */
+/* Text for the caller to free, which names all that the image depends on; or NULL. */
 char *lna_image_key(lna_target target, const char *source);
 
-/* What source may include: the prelude and the files of kernels/. The build defines these. */
-extern const int lna_header_count;
-extern const char *const lna_header_names[], *const lna_header_texts[];
+/* What source may include: the prelude and the files of kernels/. */
+extern const lna_embedded lna_kernel_headers[];
 
 #endif

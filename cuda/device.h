@@ -19,12 +19,12 @@ enum {
 typedef struct {
     char halves[2][LNA_HALF_BYTES];
     char window[LNA_WINDOW_BYTES];
-    lna_u32 fault;
+    lna_fault fault;
 } lna_staging;
 
 /* Device memory that lasts from kernel to kernel, and is zero while all is well. */
 typedef struct {
-    lna_u32 fault;      /* 1 + the op that first reached FAULT */
+    lna_fault fault;
     lna_u32 arrivals[]; /* `resident_blocks` counters, for reductions that blocks share */
 } lna_control;
 
@@ -136,7 +136,7 @@ void lna_cuda_unload_kernels(lna_cuda *cuda);
 lna_status lna_cuda_launch(lna_cuda *cuda, CUfunction function, int64_t blocks, int64_t parts,
                            void *arguments, int pass);
 
-/* ---- run.c, search.c, sort.c, scan.c, gemm.c and factor.c: as in backend.h ---- */
+/* ---- The primitives of backend.h ---- */
 
 lna_status lna_cuda_run(lna_cuda *cuda, const lna_program *program);
 lna_status lna_cuda_sparse_product(lna_cuda *cuda, const lna_sparse_product *product);

@@ -1,6 +1,4 @@
-/* Compiled kernels, kept on disk for later processes. Whatever goes wrong here only costs a
- * compile.
- */
+/* Compiled kernels, kept on disk for later processes. A failure here only costs a compile. */
 #ifndef LNA_CUDA_DISK_H
 #define LNA_CUDA_DISK_H
 

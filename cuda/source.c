@@ -169,6 +169,18 @@ static void write_preamble(FILE *out, const lna_program *program, const lna_vari
     fputs("    }\n", out);
 }
 
+/* After a fault, it tries each index again, to tell the host of one that is out of range. */
+static void write_index_notes(FILE *out, const lna_program *program) {
+    for (int i = 0; i < program->instruction_count; i++) {
+        const lna_instruction *check = &program->instructions[i];
+        if (check->code == LNA_CODE_APPLY && check->op == LNA_POSITION && check->type == LNA_S64)
+            fprintf(out,
+                    "        if (int bad = 0; *failed && (lna_position_s64(v%d, v%d, &bad), bad))\n"
+                    "            lna_note_index(a, v%d, v%d);\n",
+                    check->args[0], check->args[1], check->args[0], check->args[1]);
+    }
+}
+
 static void write_lane_outputs(FILE *out, const lna_program *program) {
     for (int i = 0; i < program->output_count; i++) {
         const lna_output *output = &program->outputs[i];
@@ -194,6 +206,7 @@ static void write_visit(FILE *out, const lna_program *program, const lna_variant
     write_preamble(out, program, variant);
     fputs("#pragma unroll\n    for (int lane = 0; lane < LANES; lane++) {\n", out);
     lna_write_statements(out, program);
+    write_index_notes(out, program);
     write_lane_outputs(out, program);
     fputs("    }\n", out);
     for (int i = 0; i < program->output_count; i++)

@@ -1,6 +1,7 @@
 /* Copies between the host and the device, and waiting for the stream. Every copy goes through
  * pinned memory, whose two halves take turns, so that the host fills one while the other travels.
  */
+#include <inttypes.h>
 #include <string.h>
 
 #include "device.h"
@@ -31,15 +32,23 @@ static lna_status start_download(lna_cuda *cuda, void *to, const void *from, siz
                      "copy from the GPU");
 }
 
+static lna_status report_fault(lna_shared *shared, const lna_fault *fault) {
+    if (fault->op - 1 != LNA_POSITION)
+        return lna_report(shared, LNA_INVALID, "%s", lna_ops[fault->op - 1].fault);
+    return lna_report(shared, LNA_INVALID,
+                      "an index array has %" PRId64
+                      ", which is out of range for an extent of %" PRIu64,
+                      fault->index, fault->extent);
+}
+
 lna_status lna_cuda_sync(lna_cuda *cuda) {
-    lna_u32 *fault = &cuda->staging->fault, *flag = &cuda->control->fault;
-    *fault = 0;
-    if ((cuda->may_have_fault && start_download(cuda, fault, flag, sizeof *flag)) ||
-        lna_cuda_wait(cuda) || (*fault && lna_cuda_clear(cuda, flag, sizeof *flag)))
+    lna_fault *fault = &cuda->staging->fault, *on_device = &cuda->control->fault;
+    fault->op = 0;
+    if ((cuda->may_have_fault && start_download(cuda, fault, on_device, sizeof *fault)) ||
+        lna_cuda_wait(cuda) || (fault->op && lna_cuda_clear(cuda, on_device, sizeof *fault)))
         return cuda->backend.shared->status;
     cuda->may_have_fault = false;
-    return *fault ? lna_report(cuda->backend.shared, LNA_INVALID, "%s", lna_ops[*fault - 1].fault)
-                  : LNA_OK;
+    return fault->op ? report_fault(cuda->backend.shared, fault) : LNA_OK;
 }
 
 /* Moves to the other half, once the stream has done with it. */

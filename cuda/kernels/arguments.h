@@ -22,8 +22,16 @@ typedef struct {
     lna_u32 multiplier, shift; /* divide a number below 2^31 by `items` */
 } lna_axis;
 
+/* What kernels found wrong in their data. It is zero while all is well. */
 typedef struct {
-    lna_u32 *fault, *arrivals;
+    lna_u32 op;     /* 1 + the op that first reached FAULT */
+    lna_u64 extent; /* that the first bad index of a pick was for */
+    lna_s64 index;
+} lna_fault;
+
+typedef struct {
+    lna_fault *fault;
+    lna_u32 *arrivals;
     void *scratch;
     lna_s64 kept, reduced; /* items in the dimensions of each kind */
     lna_s64 scatter_low;

@@ -22,7 +22,7 @@ LNA_INLINE void lna_scatter(const lna_arguments &a, const lna_operand &to, const
     lna_count point = lna_place<~0U>(a, run, 0);
     if (pass == LNA_PASS_PREPARE)
         atomicMax(claim, point);
-    else if (*claim == point && !*a.launch.fault)
+    else if (*claim == point && !a.launch.fault->op)
         lna_element<T>(to, run, 0)[offset] = value;
 }
 
@@ -67,7 +67,7 @@ LNA_INLINE void lna_add_atomically(lna_f64 *element, lna_f64 value) {
 template <class T>
 LNA_INLINE void lna_scatter_add(const lna_arguments &a, const lna_operand &to, const lna_run &run,
                                 lna_s64 offset, T value, int pass) {
-    if (pass == LNA_PASS_PREPARE || *a.launch.fault)
+    if (pass == LNA_PASS_PREPARE || a.launch.fault->op)
         return;
     T *element = lna_element<T>(to, run, 0) + offset;
     if constexpr (sizeof(T) == alignof(T)) {

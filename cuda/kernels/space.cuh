@@ -150,7 +150,12 @@ LNA_INLINE void lna_store(const lna_operand &to, const lna_run &run,
 /* The first fault stays until the host has read it. */
 LNA_INLINE void lna_raise(const lna_arguments &a, int failed) {
     if (failed)
-        atomicCAS(a.launch.fault, 0U, (lna_u32)failed);
+        atomicCAS(&a.launch.fault->op, 0U, (lna_u32)failed);
+}
+
+LNA_INLINE void lna_note_index(const lna_arguments &a, lna_s64 index, lna_u64 extent) {
+    if (!atomicCAS(&a.launch.fault->extent, (lna_u64)0, extent))
+        a.launch.fault->index = index;
 }
 
 /* What statements.h asks for. */

@@ -43,9 +43,9 @@ static void write_batch(FILE *out, const void *subject) {
         fprintf(out, "#define lna_main kernel_%d\nnamespace space_%d {\n%s}\n#undef lna_main\n", i,
                 i, kernels->sources[i]);
         undefine(out, kernels->sources[i]);
-        for (int header = 0; header < lna_header_count; header++)
-            if (strstr(lna_header_names[header], ".cuh") && !is_prelude(lna_header_texts[header]))
-                undefine(out, lna_header_texts[header]);
+        for (const lna_embedded *header = lna_kernel_headers; header->name; header++)
+            if (strstr(header->name, ".cuh") && !is_prelude(header->text))
+                undefine(out, header->text);
     }
 }
 

@@ -50,6 +50,14 @@ describe("on a GPU", function()
     end
   end)
 
+  it("a late error names the index at fault, and its extent", function()
+    local a, picks = la.ones(3, 700), la.range(1, 5000) % 700 + 1
+    picks[4321] = -701
+    support.fails(function() return a[{{}, picks}]:sum() end, "-701", "extent of 700")
+    support.fails(function() a[la.array({1, 4})] = 0 end, "has 4,", "extent of 3")
+    assert.equal(2100, a:sum())
+  end)
+
   it("f32 products keep every bit unless TF32 is asked for", function()
     local a, value = la.eye(256), 1 + 2 ^ -20
     local b = la.constant(value, 256, 256)
