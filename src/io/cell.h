@@ -60,16 +60,24 @@ static inline bool lna_is_number(const lna_cell *cell) {
 /* The bytes past the end of its text that a scan with `has_slack` may read. */
 enum { LNA_SCAN_SLACK = 8, LNA_SAFE_DIGITS = 19 };
 
-/* Appends a run of digits to `value`, which may wrap, and gives its end. With slack it takes up to
- * eight at a time, so that the run's length costs no mispredicted branch. */
-static inline const char *lna_scan_digits(const char *at, uint64_t *value, bool has_slack) {
+/* Eight bytes of text, in which each digit has become its value. */
+static inline uint64_t lna_digit_word(const char *at) {
+    uint64_t word = 0;
+    memcpy(&word, at, sizeof word);
+    return word ^ 0x3030303030303030;
+}
+
+/* Its lowest bit that is set lies in the word's first byte that is no digit. */
+static inline uint64_t lna_non_digits(uint64_t word) {
+    return (word | (word + 0x7676767676767676)) & 0x8080808080808080;
+}
+
+/* Appends a run of digits, which starts with `word`, to `value`, and gives its end. Taking eight at
+ * a time, the run's length costs no mispredicted branch. */
+static inline const char *lna_scan_words(const char *at, uint64_t word, uint64_t *value) {
     static const uint32_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000};
-    for (; !has_slack && lna_is_digit(*at); at++)
-        *value = *value * 10 + (uint64_t)(*at - '0');
-    for (uint64_t word = 0, others = 0; has_slack; at += 8) {
-        memcpy(&word, at, sizeof word);
-        word ^= 0x3030303030303030;
-        others = (word | (word + 0x7676767676767676)) & 0x8080808080808080;
+    for (;; word = lna_digit_word(at += 8)) {
+        uint64_t others = lna_non_digits(word);
         int count = others ? __builtin_ctzll(others) / 8 : 8;
         word = others ? word << 8 << (56 - 8 * count) : word;
         word = (word * (10 << 8 | 1) >> 8) & 0x00FF00FF00FF00FF;
@@ -81,7 +89,30 @@ static inline const char *lna_scan_digits(const char *at, uint64_t *value, bool 
         }
         *value = *value * 100000000 + word;
     }
+}
+
+/* Appends a run of digits to `value`, which may wrap, and gives its end. */
+static inline const char *lna_scan_digits(const char *at, uint64_t *value, bool has_slack) {
+    if (has_slack)
+        return lna_scan_words(at, lna_digit_word(at), value);
+    for (; lna_is_digit(*at); at++)
+        *value = *value * 10 + (uint64_t)(*at - '0');
     return at;
+}
+
+/* Reads the digits on both sides of a point or `mark` as one integer, and gives their end. */
+static inline __attribute__((always_inline)) const char *
+lna_scan_mantissa(const char *at, char mark, uint64_t *value, const char **whole_end,
+                  bool has_slack) {
+    uint64_t word = has_slack ? lna_digit_word(at) : 0, others = lna_non_digits(word);
+    if (others && *(*whole_end = at + (unsigned)__builtin_ctzll(others) / 8) == '.') {
+        /* The digits before the point move onto it, and leave a leading zero. */
+        uint64_t through = others ^ (others - 1);
+        return lna_scan_words(at, (word << 8 & through) | (word & ~through), value);
+    }
+    const char *end = *whole_end = lna_scan_digits(at, value, has_slack);
+    bool has_point = *end == '.' || (*end == mark && end > at && lna_is_digit(end[1]));
+    return has_point ? lna_scan_digits(end + 1, value, has_slack) : end;
 }
 
 /* The traits of a number with 16 digits or more, from `digits` to `end`. */
@@ -93,11 +124,11 @@ static inline __attribute__((always_inline)) const char *
 lna_scan_number(const char *text, char mark, lna_cell *cell, bool has_slack) {
     uint64_t value = 0;
     const char *digits = text + ((*text == '-') | (*text == '+'));
-    const char *whole_end = lna_scan_digits(digits, &value, has_slack), *end = whole_end;
+    const char *whole_end = NULL,
+               *end = lna_scan_mantissa(digits, mark, &value, &whole_end, has_slack);
     int64_t whole = whole_end - digits, decimals = 0, exponent = 0;
     unsigned traits = 0;
-    if (*end == '.' || (*end == mark && whole && lna_is_digit(end[1]))) {
-        end = lna_scan_digits(end + 1, &value, has_slack);
+    if (end != whole_end) {
         decimals = end - whole_end - 1;
         bool is_open = decimals == 3 && (whole <= 3) & (*digits > '0') & ((*end | ' ') != 'e');
         traits = (*whole_end == '.' ? LNA_SURE_POINT : LNA_SURE_COMMA) << is_open;

@@ -1,7 +1,6 @@
 /* Exact conversions between decimal digits and f64.
  *
- * A product in long double settles nearly every number. strtod takes those that it leaves in doubt,
- * which is all of them where long double is no wider than double. */
+ * A product of 64 bits settles nearly every number, and strtod takes those left in doubt. */
 #include <float.h>
 #include <inttypes.h>
 #include <pthread.h>
@@ -11,27 +10,38 @@
 
 enum { MAX_POWER = 345 };
 
-static long double powers[2 * MAX_POWER + 1];
+_Static_assert(LDBL_MANT_DIG >= 64, "the powers of ten need 64 bits");
+
+/* A power of ten, also as fraction * 2^(exponent - 64). */
+typedef struct {
+    long double value;
+    uint64_t fraction;
+    int exponent;
+} power;
+
+static power powers[2 * MAX_POWER + 1];
 static atomic_bool has_powers;
 
 static void fill_powers(void) {
     for (int exponent = -MAX_POWER; exponent <= MAX_POWER; exponent++) {
         char text[16];
         snprintf(text, sizeof text, "1e%d", exponent);
-        powers[MAX_POWER + exponent] = strtold_l(text, NULL, lna_c_locale());
+        power *ten = &powers[MAX_POWER + exponent];
+        ten->value = strtold_l(text, NULL, lna_c_locale());
+        ten->fraction = (uint64_t)ldexpl(frexpl(ten->value, &ten->exponent), 64);
     }
     has_powers = true;
 }
 
-static inline long double power_of_ten(int exponent) {
+static inline const power *power_of_ten(int exponent) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (!has_powers)
         pthread_once(&once, fill_powers);
-    return powers[MAX_POWER + exponent];
+    return &powers[MAX_POWER + exponent];
 }
 
-/* The second way errs by under two units in long double's last place, so it is right if moving
- * twice that far to either side rounds alike. */
+/* The second way finds the top 63 bits of the product, which lies between 1 less and 2 more. So it
+ * is right if those two round alike. */
 static inline bool quick_value(uint64_t digits, int exponent, double *value) {
     static const double exact[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
@@ -41,12 +51,16 @@ static inline bool quick_value(uint64_t digits, int exponent, double *value) {
         *value = exponent < 0 ? whole / exact[-exponent] : whole * exact[exponent];
         return true;
     }
-    if (exponent < DBL_MIN_10_EXP || exponent > DBL_MAX_10_EXP - LNA_SAFE_DIGITS - 1)
+    if (!digits || exponent < DBL_MIN_10_EXP || exponent > DBL_MAX_10_EXP - LNA_SAFE_DIGITS - 1)
         return false;
-    long double near = (long double)digits * power_of_ten(exponent);
-    long double doubt = near * (float)(4 * LDBL_EPSILON);
-    *value = (double)(near - doubt);
-    return *value == (double)(near + doubt);
+    const power *ten = power_of_ten(exponent);
+    int zeros = __builtin_clzll(digits);
+    int64_t top = (int64_t)((__uint128_t)(digits << zeros) * ten->fraction >> 65), bits = 0;
+    double rounded = (double)(top - 1);
+    memcpy(&bits, &rounded, sizeof bits);
+    bits += (ten->exponent + 1 - zeros) * (INT64_C(1) << (DBL_MANT_DIG - 1));
+    memcpy(value, &bits, sizeof bits);
+    return rounded == (double)(top + 2);
 }
 
 unsigned lna_long_number_traits(const lna_cell *cell, const char *digits, const char *end) {
@@ -149,11 +163,11 @@ char *lna_write_real(char *text, double value, bool is_single) {
     if (isinf(value) || value == 0)
         return stpcpy(text, value == 0 ? "0.0" : "inf");
     int leading = (int)floor(ilogb(size) * 0.3010299956639812);
-    leading += size >= power_of_ten(leading + 1);
+    leading += size >= power_of_ten(leading + 1)->value;
     int exponent = leading + 2 - (is_single ? FLT_DIG : DBL_DIG);
     uint64_t digits = 0;
     do
-        digits = llrintl(size * power_of_ten(-(--exponent)));
+        digits = llrintl(size * power_of_ten(-(--exponent))->value);
     while (leading - exponent < DBL_DECIMAL_DIG && !reads_as(digits, exponent, size, is_single));
     for (; digits % 10 == 0; exponent++)
         digits /= 10;

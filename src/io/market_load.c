@@ -1,7 +1,9 @@
 /* Loads Matrix Market files: a banner, comments, the size, then a line for each value. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <strings.h>
 
+#include "core/process.h"
 #include "io/rows.h"
 #include "lunarray_sparse.h"
 
@@ -16,6 +18,7 @@ typedef union {
 
 typedef struct {
     lna_loading *load;
+    lna_text_file file;
     bool is_sparse;
     int field, symmetry;
     lna_dtype dtype;
@@ -26,6 +29,20 @@ typedef struct {
     char *values;
     int64_t *indices; /* room x 2 */
 } reading;
+
+/* The values of one piece of the file, until their turn comes to be stored. */
+typedef struct {
+    lna_scanner scan;
+    const reading *read;
+    struct {
+        int64_t row, column; /* from 0, if the file is sparse */
+        element value;
+    } * entries;
+    int64_t count, room;
+    bool sides[2];
+} piece;
+
+/* ---- The banner and the size ---- */
 
 static int find_word(const lna_cell *cell, const char *const *words) {
     for (int i = 0; words[i]; i++)
@@ -85,7 +102,7 @@ static bool is_within(const lna_cell *cell, int64_t low, int64_t high) {
 static lna_status read_size(void *state, lna_scanner *scan) {
     reading *read = state;
     const lna_cell *cells = scan->row.cells;
-    if (scan->row.is_blank || scan->row.is_comment)
+    if (scan->row.kind != LNA_ROW_DATA)
         return LNA_OK;
     scan->stop = 0;
     LNA_TRY(check_line(scan, 2 + read->is_sparse));
@@ -109,8 +126,11 @@ static lna_status read_size(void *state, lna_scanner *scan) {
     return LNA_OK;
 }
 
+/* ---- Reading a piece ---- */
+
 static lna_status read_value(const reading *read, lna_scanner *scan, const lna_cell *cell,
                              element *value) {
+    *value = (element){.parts = {1, 0}};
     if (read->field == INTEGER || read->field == UNSIGNED) {
         value->bits = lna_cell_bits(cell);
         bool fits = !(cell->traits & (read->field == INTEGER ? LNA_BEYOND_S64 : LNA_BEYOND_U64)) &&
@@ -125,6 +145,46 @@ static lna_status read_value(const reading *read, lna_scanner *scan, const lna_c
             return bad_cell(scan, cell, "a number in the range of f64");
     return LNA_OK;
 }
+
+static lna_status read_entry(void *state, lna_scanner *scan) {
+    piece *part = state;
+    const reading *read = part->read;
+    const lna_cell *cells = scan->row.cells;
+    if (scan->row.kind != LNA_ROW_DATA)
+        return LNA_OK;
+    int indices = 2 * read->is_sparse;
+    LNA_TRY(check_line(scan, indices + (read->field != PATTERN) + (read->field == COMPLEX)));
+    if (read->seen + part->count == read->count)
+        return LNA_SCAN_FAIL(scan, "line %" PRId64 " is past the %" PRId64 " values declared",
+                             scan->row.line, read->count);
+    for (int i = 0; i < indices; i++)
+        if (!is_within(&cells[i], 1, read->dims[i]))
+            return bad_cell(scan, &cells[i], "an index within the matrix");
+    if (part->count == part->room) {
+        void *grown = reallocarray(part->entries, 2 * part->room + 16, sizeof *part->entries);
+        if (!grown)
+            return LNA_SCAN_OUT_OF_MEMORY(scan);
+        part->entries = grown;
+        part->room = 2 * part->room + 16;
+    }
+    int64_t row = part->entries[part->count].row = indices ? (int64_t)cells[0].digits - 1 : 0;
+    int64_t column = part->entries[part->count].column = indices ? (int64_t)cells[1].digits - 1 : 0;
+    part->sides[row < column] |= read->symmetry && row != column;
+    if (part->sides[0] && part->sides[1])
+        return LNA_SCAN_FAIL(scan, "line %" PRId64 ": a symmetric file must list only one triangle",
+                             scan->row.line);
+    return read_value(read, scan, cells + indices, &part->entries[part->count++].value);
+}
+
+static void read_piece(void *wave, int thread, int64_t index) {
+    (void)thread;
+    piece *part = (piece *)wave + index;
+    part->count = 0;
+    memcpy(part->sides, part->read->sides, sizeof part->sides);
+    lna_scan_rows(&part->read->file, &part->scan, read_entry, part);
+}
+
+/* ---- Storing the pieces in turn ---- */
 
 static void store(reading *read, int64_t row, int64_t column, const element *value) {
     int64_t place = read->is_sparse ? read->stored++ : row + column * read->dims[0];
@@ -148,56 +208,69 @@ static element mirror(const reading *read, element value) {
     return value;
 }
 
-static lna_status read_entry(void *state, lna_scanner *scan) {
-    reading *read = state;
-    const lna_cell *cells = scan->row.cells;
-    if (scan->row.is_blank || scan->row.is_comment)
-        return LNA_OK;
-    int indices = 2 * read->is_sparse;
-    LNA_TRY(check_line(scan, indices + (read->field != PATTERN) + (read->field == COMPLEX)));
-    if (read->seen++ == read->count)
-        return LNA_SCAN_FAIL(scan, "line %" PRId64 " is past the %" PRId64 " values declared",
-                             scan->row.line, read->count);
-    for (int i = 0; i < indices; i++)
-        if (!is_within(&cells[i], 1, read->dims[i]))
-            return bad_cell(scan, &cells[i], "an index within the matrix");
-    int64_t row = indices ? (int64_t)cells[0].digits - 1 : read->row++;
-    int64_t column = indices ? (int64_t)cells[1].digits - 1 : read->column;
-    if (!indices && read->row == read->dims[0]) {
-        read->column++;
-        read->row = read->symmetry ? read->column + (read->symmetry == SKEW) : 0;
+static void store_piece(reading *read, const piece *part) {
+    for (int64_t i = 0; i < part->count; i++) {
+        int64_t row = read->is_sparse ? part->entries[i].row : read->row++;
+        int64_t column = read->is_sparse ? part->entries[i].column : read->column;
+        if (!read->is_sparse && read->row == read->dims[0]) {
+            read->column++;
+            read->row = read->symmetry ? read->column + (read->symmetry == SKEW) : 0;
+        }
+        store(read, row, column, &part->entries[i].value);
+        if (read->symmetry && row != column) {
+            element mirrored = mirror(read, part->entries[i].value);
+            store(read, column, row, &mirrored);
+        }
     }
-    element value = {.parts = {1, 0}};
-    LNA_TRY(read_value(read, scan, cells + indices, &value));
-    store(read, row, column, &value);
-    if (!read->symmetry || row == column)
-        return LNA_OK;
-    read->sides[row < column] = true;
-    if (read->sides[0] && read->sides[1])
-        return LNA_SCAN_FAIL(scan, "line %" PRId64 ": a symmetric file must list only one triangle",
-                             scan->row.line);
-    value = mirror(read, value);
-    store(read, column, row, &value);
-    return LNA_OK;
+    read->seen += part->count;
+    read->sides[0] |= part->sides[0];
+    read->sides[1] |= part->sides[1];
 }
 
-static lna_status read_entries(reading *read, const lna_text_file *file, lna_scanner *scan) {
-    enum { STEP_BYTES = 1 << 22 };
+/* A piece that clashes with those before it in its wave is read again, to find the line. */
+static bool clashes(const reading *read, const piece *part) {
+    return read->seen + part->count > read->count ||
+           ((read->sides[0] || part->sides[0]) && (read->sides[1] || part->sides[1]));
+}
+
+static lna_status read_wave(reading *read, lna_scanner *whole, piece *wave, int64_t count) {
     lna_context *ctx = read->load->ctx;
-    while (scan->next < read->load->bytes) {
-        int64_t start = scan->next;
-        scan->stop = start + STEP_BYTES;
-        if (lna_scan_rows(file, scan, read_entry, read))
-            return lna_scan_status(ctx, scan);
-        LNA_TRY(lna_advance(ctx, scan->next - start));
+    for (int64_t i = 0; i < count; i++) {
+        wave[i].read = read;
+        lna_aim_piece(&wave[i].scan, whole, i, LNA_PIECE_BYTES);
     }
-    if (read->seen < read->count)
-        return LNA_BAD_FILE(ctx, LNA_CUT_SHORT ": it has %" PRId64 " of %" PRId64 " values",
-                            read->seen, read->count);
+    lna_parallel(ctx->shared.config.threads, count, read_piece, wave);
+    LNA_TRY(lna_scan_status(ctx, &wave->scan));
+    for (const piece *part = wave;
+         part < wave + count && lna_piece_follows(&part->scan, whole) && !clashes(read, part);
+         part++) {
+        store_piece(read, part);
+        LNA_TRY(lna_pass_piece(ctx, &part->scan, whole));
+    }
     return LNA_OK;
 }
 
-static lna_status read_dense(reading *read, const lna_text_file *file, lna_scanner *scan) {
+static lna_status read_entries(reading *read, lna_scanner *whole) {
+    const lna_loading *load = read->load;
+    int64_t size = lna_wave_size(load->ctx, lna_parts(load->bytes, LNA_PIECE_BYTES));
+    piece *wave = lna_new_wave(size, sizeof *wave);
+    if (!wave)
+        return LNA_OUT_OF_MEMORY(load->ctx);
+    lna_status status = LNA_OK;
+    for (int64_t left = 0; !status && (left = load->bytes - whole->next);)
+        status = read_wave(read, whole, wave, lna_least(size, lna_parts(left, LNA_PIECE_BYTES)));
+    for (int64_t i = 0; i < size; i++) {
+        lna_scan_free(&wave[i].scan);
+        free(wave[i].entries);
+    }
+    free(wave);
+    if (status || read->seen == read->count)
+        return status;
+    return LNA_BAD_FILE(load->ctx, LNA_CUT_SHORT ": it has %" PRId64 " of %" PRId64 " values",
+                        read->seen, read->count);
+}
+
+static lna_status read_dense(reading *read, lna_scanner *scan) {
     lna_description matrix = {read->dtype, 2, {read->dims[0], read->dims[1]}};
     lna_array *a = read->load->contents->array = lna_blank(read->load->ctx, &matrix, LNA_ORDER_F);
     if (!a)
@@ -205,10 +278,10 @@ static lna_status read_dense(reading *read, const lna_text_file *file, lna_scann
     read->values = lna_data(a);
     for (int64_t i = 0; read->symmetry == SKEW && i < read->dims[0]; i++)
         store(read, i, i, &(element){.parts = {0, 0}});
-    return read_entries(read, file, scan);
+    return read_entries(read, scan);
 }
 
-static lna_status read_sparse(reading *read, const lna_text_file *file, lna_scanner *scan) {
+static lna_status read_sparse(reading *read, lna_scanner *scan) {
     lna_loading *load = read->load;
     lna_context *ctx = load->ctx;
     int64_t room = read->room = read->symmetry ? 2 * read->count : read->count;
@@ -218,7 +291,7 @@ static lna_status read_sparse(reading *read, const lna_text_file *file, lna_scan
         return lna_failure(ctx);
     read->indices = (int64_t *)lna_data(indices);
     read->values = lna_data(values);
-    LNA_TRY(read_entries(read, file, scan));
+    LNA_TRY(read_entries(read, scan));
     lna_index stored = {room ? LNA_INDEX_RANGE : LNA_INDEX_ALL, 1, read->stored, 1, NULL};
     load->contents->sparse = lna_sparse_new(
         ctx, lna_slice(ctx, indices, 1, &stored), lna_slice(ctx, values, 1, &stored), 2, read->dims,
@@ -228,21 +301,20 @@ static lna_status read_sparse(reading *read, const lna_text_file *file, lna_scan
 
 static lna_status read_file(reading *read, lna_scanner *scan) {
     lna_context *ctx = read->load->ctx;
-    lna_text_file file = {read->load, ' ', '%', LNA_NO_COMMENTS};
     scan->stop = INT64_MAX;
-    if (lna_scan_rows(&file, scan, read_banner, read))
+    if (lna_scan_rows(&read->file, scan, read_banner, read))
         return lna_scan_status(ctx, scan);
-    file.comments = LNA_ALL_COMMENTS;
+    read->file.comments = LNA_ALL_COMMENTS;
     scan->stop = INT64_MAX;
-    if (lna_scan_rows(&file, scan, read_size, read))
+    if (lna_scan_rows(&read->file, scan, read_size, read))
         return lna_scan_status(ctx, scan);
     if (read->dims[0] < 0)
         return LNA_BAD_FILE(ctx, LNA_CUT_SHORT);
-    return (read->is_sparse ? read_sparse : read_dense)(read, &file, scan);
+    return (read->is_sparse ? read_sparse : read_dense)(read, scan);
 }
 
 static lna_status load_market(lna_loading *load) {
-    reading read = {.load = load, .dims = {-1}};
+    reading read = {.load = load, .file = {load, ' ', '%', LNA_NO_COMMENTS}, .dims = {-1}};
     lna_scanner scan = {.next = lna_bom_bytes(load), .line = 1};
     lna_status status = read_file(&read, &scan);
     lna_scan_free(&scan);

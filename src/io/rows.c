@@ -169,9 +169,10 @@ static bool is_blank(const lna_row *row, char delimiter) {
 static char *take_row(window *in, char *at) {
     lna_row *row = &in->scan->row;
     at = skip_padding(in, at);
-    row->is_comment = is_comment(in, at);
-    at = row->is_comment ? take_comment(in, at) : take_cells(in, at);
-    row->is_blank = at && is_blank(row, in->file->delimiter);
+    row->kind = is_comment(in, at) ? LNA_ROW_COMMENT : LNA_ROW_DATA;
+    at = row->kind == LNA_ROW_COMMENT ? take_comment(in, at) : take_cells(in, at);
+    if (at && is_blank(row, in->file->delimiter))
+        row->kind = LNA_ROW_BLANK;
     return at;
 }
 

@@ -90,13 +90,9 @@ void lna_early_give_up(lna_early *early);
 
 /* ---- Both passes ---- */
 
-/* How many pieces are scanned at once. */
-static inline int64_t lna_wave_size(const lna_context *ctx) {
-    return 4 * (int64_t)ctx->shared.config.threads;
-}
-
 static inline bool lna_is_data(const lna_load_options *options, const lna_row *row) {
-    return !row->is_comment && (!row->is_blank || options->skip_blank == LNA_NO);
+    return row->kind == LNA_ROW_DATA ||
+           (row->kind == LNA_ROW_BLANK && options->skip_blank == LNA_NO);
 }
 
 /* A short row's last cells are empty. */

@@ -29,7 +29,7 @@ typedef struct {
 static lna_status sample_row(void *state, lna_scanner *scan) {
     sample *seen = state;
     const lna_row *row = &scan->row;
-    if (row->is_blank || row->is_comment)
+    if (row->kind != LNA_ROW_DATA)
         return LNA_OK;
     row_summary *summary = &seen->rows[seen->count++];
     *summary =
@@ -197,13 +197,13 @@ typedef struct {
 static lna_status note_row(void *state, lna_scanner *scan) {
     preamble *above = state;
     const lna_row *row = &scan->row;
-    if (!row->is_blank && !row->is_comment && row->start >= above->first_row) {
+    if (row->kind == LNA_ROW_DATA && row->start >= above->first_row) {
         scan->stop = 0;
         return LNA_OK;
     }
     above->place->start = scan->next;
     above->place->line = scan->line;
-    int64_t count = row->is_blank ? 0 : row->is_comment ? 1 : row->count;
+    int64_t count = row->kind == LNA_ROW_BLANK ? 0 : row->kind == LNA_ROW_COMMENT ? 1 : row->count;
     while (count && !row->cells[count - 1].length)
         count--;
     for (int64_t i = 0; i < count; i++)

@@ -160,9 +160,9 @@ static lna_status allocate(loader *load) {
 /* ---- Filling ---- */
 
 typedef struct {
-    _Alignas(128) const loader *load;
-    const lna_piece *piece;
     lna_scanner scan;
+    const loader *load;
+    const lna_piece *piece;
     int64_t row;
     int64_t *text_used; /* by each of the file's columns, without their NULs */
 } filler;
@@ -285,11 +285,10 @@ static lna_status fill_wave(const loader *load, filler *wave, const lna_piece *p
 static lna_status fill_table(const loader *load) {
     const lna_survey *survey = &load->survey;
     int64_t count = load->is_filled ? 1 : survey->piece_count;
-    int64_t size = lna_least(lna_wave_size(load->ctx), count);
-    filler *wave = aligned_alloc(_Alignof(filler), size * sizeof *wave);
+    int64_t size = lna_wave_size(load->ctx, count);
+    filler *wave = lna_new_wave(size, sizeof *wave);
     if (!wave)
         return LNA_OUT_OF_MEMORY(load->ctx);
-    memset(wave, 0, size * sizeof *wave);
     lna_status status = LNA_OK;
     for (int64_t done = 0; !status && done < count; done += size)
         status = fill_wave(load, wave, survey->pieces + done, lna_least(size, count - done));

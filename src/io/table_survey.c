@@ -1,18 +1,12 @@
-/* The first pass over a table: its size, what each column holds, and its pieces.
- *
- * Threads survey a wave of pieces at once. All but the first piece guess that they start at a row,
- * and count lines from there. One that guessed wrong, or failed, starts the next wave instead. */
+/* The first pass over a table: its size, what each column holds, and its pieces. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "core/process.h"
 #include "io/table.h"
 
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-enum { PIECE_BYTES = 48, BYTES_PER_COLUMN = 1 }; /* so that short inputs have several */
-#else
-enum { PIECE_BYTES = 1 << 19, BYTES_PER_COLUMN = 512 };
-#endif
+/* A piece of a wide table has at least this many bytes for each column. */
+enum { BYTES_PER_COLUMN = LNA_PIECE_BYTES / 1024 + 1 };
 /* How far down a wider row still suggests that a title came first. */
 enum { TITLE_LINES = 20 };
 
@@ -24,9 +18,9 @@ typedef struct {
 } findings;
 
 typedef struct {
-    _Alignas(128) const lna_table_place *place;
-    lna_survey *survey;
     lna_scanner scan;
+    const lna_table_place *place;
+    lna_survey *survey;
     lna_tally *tallies;
     int64_t rows, first_row;
     findings found;
@@ -52,15 +46,15 @@ static lna_status survey_row(void *data, lna_scanner *scan) {
     findings *found = &state->found;
     int64_t width = state->survey->width;
     if (!lna_is_data(&state->place->file.load->options, row)) {
-        int64_t *line = row->is_blank ? &found->blank_line : &found->comment_line;
-        if (!*line && (row->is_blank || row->count == width))
+        int64_t *line = row->kind == LNA_ROW_BLANK ? &found->blank_line : &found->comment_line;
+        if (!*line && (row->kind == LNA_ROW_BLANK || row->count == width))
             *line = row->line;
         return LNA_OK;
     }
     for (int64_t i = width; i < row->count; i++)
         if (row->cells[i].length)
             return ragged(scan, state->survey, row);
-    if (row->count < found->shortest.count && !row->is_blank)
+    if (row->count < found->shortest.count && row->kind != LNA_ROW_BLANK)
         found->shortest = *row;
     for (int64_t i = 0; i < width; i++)
         lna_tally_cell(&state->tallies[i], lna_cell_at(row, i));
@@ -114,7 +108,7 @@ static lna_status merge(lna_context *ctx, surveyor *whole, const surveyor *part)
         survey->tallies[i].traits |= part->tallies[i].traits;
     }
     survey->rows += part->rows;
-    int64_t shift = part->scan.guess_limit ? at->line - 1 : 0;
+    int64_t shift = lna_lines_before(&part->scan, at);
     findings *all = &whole->found;
     if (part->found.shortest.count < all->shortest.count) {
         all->shortest = part->found.shortest;
@@ -126,10 +120,7 @@ static lna_status merge(lna_context *ctx, surveyor *whole, const surveyor *part)
         all->comment_line = part->found.comment_line + shift;
     if (part->found.last_line)
         all->last_line = part->found.last_line + shift;
-    int64_t bytes = part->scan.next - at->next;
-    at->next = part->scan.next;
-    at->line = part->scan.line + shift;
-    return lna_advance(ctx, bytes);
+    return lna_pass_piece(ctx, &part->scan, at);
 }
 
 static void place_piece(void *wave, int thread, int64_t index) {
@@ -152,18 +143,13 @@ static void place_wave(const lna_loading *load, surveyor *wave, int64_t count) {
 static lna_status survey_wave(surveyor *whole, surveyor *wave, int64_t count, int64_t piece_bytes) {
     lna_context *ctx = whole->place->file.load->ctx;
     for (int64_t i = 0; i < count; i++) {
-        lna_scanner *scan = &wave[i].scan;
         wave[i].place = whole->place, wave[i].survey = whole->survey;
-        scan->next = whole->scan.next + i * piece_bytes;
-        scan->stop = scan->next + piece_bytes;
-        scan->line = i ? 1 : whole->scan.line;
-        scan->guess_limit = i ? piece_bytes : 0;
+        lna_aim_piece(&wave[i].scan, &whole->scan, i, piece_bytes);
     }
     lna_parallel(ctx->shared.config.threads, count, survey_piece, wave);
     LNA_TRY(lna_scan_status(ctx, &wave->scan));
     int64_t merged = 0;
-    for (surveyor *part = wave;
-         merged < count && !part->scan.report.status && part->scan.first == whole->scan.next;
+    for (surveyor *part = wave; merged < count && lna_piece_follows(&part->scan, &whole->scan);
          part++, merged++) {
         part->first_row = whole->survey->rows;
         LNA_TRY(merge(ctx, whole, part));
@@ -174,12 +160,11 @@ static lna_status survey_wave(surveyor *whole, surveyor *wave, int64_t count, in
 
 static lna_status survey_body(surveyor *whole) {
     const lna_loading *load = whole->place->file.load;
-    int64_t piece_bytes = lna_most(PIECE_BYTES, BYTES_PER_COLUMN * whole->survey->width);
-    int64_t size = lna_least(lna_wave_size(load->ctx), lna_parts(load->bytes, piece_bytes));
-    surveyor *wave = aligned_alloc(_Alignof(surveyor), size * sizeof *wave);
+    int64_t piece_bytes = lna_most(LNA_PIECE_BYTES, BYTES_PER_COLUMN * whole->survey->width);
+    int64_t size = lna_wave_size(load->ctx, lna_parts(load->bytes, piece_bytes));
+    surveyor *wave = lna_new_wave(size, sizeof *wave);
     if (!wave)
         return LNA_OUT_OF_MEMORY(load->ctx);
-    memset(wave, 0, size * sizeof *wave);
     lna_status status = LNA_OK;
     for (int64_t left = 0; !status && (left = load->bytes - whole->scan.next);)
         status =
@@ -267,7 +252,8 @@ static lna_status survey_all(surveyor *whole) {
 lna_status lna_survey_table(const lna_table_place *place, lna_survey *survey) {
     *survey = (lna_survey){.first_line = place->line,
                            .has_header = place->file.load->options.dialect.header == LNA_YES};
-    surveyor whole = {place, survey, .scan = {place->start, place->line, .stop = INT64_MAX}};
+    surveyor whole = {
+        {place->start, place->line, .stop = INT64_MAX}, .place = place, .survey = survey};
     lna_status status = survey_all(&whole);
     lna_scan_free(&whole.scan);
     return status;

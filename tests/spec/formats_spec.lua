@@ -122,6 +122,27 @@ describe("Matrix Market", function()
     end
   end)
 
+  it("reads a file of many pieces, and counts its lines across them", function()
+    local n, lines = 60000, {}
+    for i = 1, n do
+      lines[i] = ("%d %d %d.25%s\n"):format(i + 1, i, i, (" "):rep(i % 50))
+    end
+    local function file(count, last)
+      return mtx("coordinate real symmetric", ("%d %d %d\n"):format(n + 1, n + 1, count))
+        .. table.concat(lines) .. last
+    end
+    local s = la.load(write("a.mtx", file(n, "% the end\n")))
+    support.each(2 * n, s:sparse_values(), function(k) return (k + 1) // 2 + 0.25 end)
+    local line = "line " .. n + 4
+    refused("a.mtx", file(n, "2 1 1\n"), line, "declared")
+    refused("a.mtx", file(n + 1, "1 2 1\n"), line, "one triangle")
+    refused("a.mtx", file(n + 1, "2 1 x\n"), line, "column 3")
+    refused("a.mtx", file(n + 1, ""), "cut short")
+    local dense = la.randn(300, 500, "f64")
+    la.save(path("a.mtx"), dense)
+    identical(dense, la.load(path("a.mtx")))
+  end)
+
   it("names what is wrong", function()
     refused("a.mtx", mtx("coordinate real general", "2 2 1\n3 1 1\n"), "line 4, column 1", "index")
     refused("a.mtx", mtx("array integer general", "1 1\n1.5\n"), "line 4", "integer")
