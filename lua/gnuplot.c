@@ -33,18 +33,27 @@ static int *push_streams(lua_State *L) {
     return streams;
 }
 
+/* These two give false, and leave errno, if they fail. */
 static bool fill(lua_State *L, int index, int stream) {
-    size_t length;
+    size_t length, done = 0;
     const char *bytes = lua_tolstring(L, index, &length);
-    return pwrite(stream, bytes, length, 0) == (ssize_t)length;
+    for (ssize_t put = 0; done < length; done += put)
+        if ((put = pwrite(stream, bytes + done, length - done, (off_t)done)) < 0)
+            return false;
+    return true;
 }
 
-static void push_contents(lua_State *L, int stream) {
-    off_t length = lseek(stream, 0, SEEK_END);
-    size_t room = length > 0 ? (size_t)length : 0;
+static bool push_contents(lua_State *L, int stream) {
+    off_t length = lseek(stream, 0, SEEK_END), done = 0;
+    if (length < 0)
+        return false;
     luaL_Buffer buffer;
-    ssize_t got = pread(stream, luaL_buffinitsize(L, &buffer, room), room, 0);
-    luaL_pushresultsize(&buffer, got > 0 ? (size_t)got : 0);
+    char *bytes = luaL_buffinitsize(L, &buffer, length);
+    for (ssize_t got = 0; done < length; done += got)
+        if ((got = pread(stream, bytes + done, length - done, done)) <= 0)
+            return false;
+    luaL_pushresultsize(&buffer, length);
+    return true;
 }
 
 /* Gives 0 or an error number. -d leaves out the user's start-up files. gnuplot stops at the first
@@ -94,7 +103,7 @@ int lnl_run_gnuplot(lua_State *L) {
             return fail(L, "cannot start", strerror(errno), false);
     pid_t child = 0;
     bool filled = fill(L, 1, streams[COMMANDS]) && fill(L, 2, streams[INPUT]);
-    int status = 0, error = filled ? start(&child, streams) : ENOMEM;
+    int status = 0, error = filled ? start(&child, streams) : errno;
     if (error == ENOENT)
         return fail(L, "is needed for pictures, and is not on the PATH",
                     "install it with `sudo apt install gnuplot-nox`, or from www.gnuplot.info",
@@ -105,8 +114,8 @@ int lnl_run_gnuplot(lua_State *L) {
         return fail(L, "took too long", "the option 'timeout' gives it more seconds", false);
     if (WIFSIGNALED(status))
         return fail(L, "died", strsignal(WTERMSIG(status)), false);
-    push_contents(L, streams[OUTPUT]);
-    push_contents(L, streams[MESSAGES]);
+    if (!push_contents(L, streams[OUTPUT]) || !push_contents(L, streams[MESSAGES]))
+        return fail(L, "wrote what cannot be read", strerror(errno), false);
     if (!WEXITSTATUS(status))
         return 2;
     const char *messages = lua_tostring(L, -1);

@@ -66,8 +66,8 @@ build() {
 
 # build_with_tests FOLDER [CMAKE OPTION...]
 build_with_tests() {
-    install_packages "${build_packages[@]}" lua-busted python3-numpy locales luarocks git \
-        dpkg-dev file gnuplot-nox
+    install_packages "${build_packages[@]}" lua-busted python3-numpy python3-scipy locales \
+        luarocks git dpkg-dev file gnuplot-nox
     configure "$@" -DLUNARRAY_TESTS=ON
     build "$1"
 }

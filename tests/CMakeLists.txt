@@ -40,22 +40,8 @@ foreach(spec ${specs})
   list(APPEND tests ${name})
 endforeach()
 
-# NumPy is the oracle for values. The system's Python comes first, since it has the system's NumPy.
-find_program(NUMPY_PYTHON python3 HINTS /usr/bin REQUIRED)
-foreach(name exact maths reductions)
-  add_test(NAME oracle_${name} COMMAND ${NUMPY_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/oracle/${name}.py)
-  list(APPEND tests oracle_${name})
-endforeach()
-
-# A host with little memory. It links statically, so that it can fail the library's own mallocs.
-add_executable(limited_host limited/host.c)
-target_link_libraries(limited_host PRIVATE lunarray_bridge_static PkgConfig::LUNARRAY_SYSTEM_LUA)
-target_link_options(limited_host PRIVATE
-                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=strdup)
-set(scripts ${CMAKE_CURRENT_SOURCE_DIR}/limited)
-add_test(NAME limited_allocations COMMAND limited_host ${scripts}/allocations.lua)
-add_test(NAME limited_arguments COMMAND limited_host --sandbox ${scripts}/arguments.lua)
-list(APPEND tests limited_allocations limited_arguments)
+add_subdirectory(oracle)
+add_subdirectory(limited)
 
 # These run uninstrumented programs, and two of them compile the project again.
 if(NOT LUNARRAY_SANITIZE)
@@ -70,8 +56,6 @@ endif()
 # Some tests ask for more memory than there is, and expect an error.
 set_tests_properties(${tests} PROPERTIES TIMEOUT 300 ENVIRONMENT
   "LUNARRAY_BUILD=${PROJECT_BINARY_DIR};ASAN_OPTIONS=allocator_may_return_null=1")
-# A file format's module brings the shared core in beside a static host's own.
-set_tests_properties(limited_allocations PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_odr_violation=0)
 
 add_subdirectory(repl)
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cuda/CMakeLists.txt)

@@ -159,7 +159,7 @@ static lna_status save_records(const lna_saving *save) {
 
 static bool write_count(int file, int64_t count) {
     file_header header = {VERSION, (int32_t)count};
-    return pwrite(file, &header, sizeof header, 0) == sizeof header;
+    return !lna_write_at(file, &header, sizeof header, 0);
 }
 
 /* Moves the reader past the counted records. */
@@ -184,11 +184,14 @@ static lna_status find_end(const lna_saving *save, lna_reader *reader, int64_t *
 static lna_status append_to(const lna_saving *save, FILE *stream, int64_t *count) {
     lna_context *ctx = save->ctx;
     int file = fileno(stream);
-    if (setvbuf(stream, NULL, _IONBF, 0) || flock(file, LOCK_EX) ||
-        (!lseek(file, 0, SEEK_END) && !write_count(file, 0)))
+    if (setvbuf(stream, NULL, _IONBF, 0) || flock(file, LOCK_EX))
+        return LNA_SYSTEM_FAILURE(ctx);
+    int64_t bytes = lseek(file, 0, SEEK_END);
+    if (bytes < 0 || (!bytes && !write_count(file, 0)))
         return LNA_SYSTEM_FAILURE(ctx);
     lna_file_reader old;
-    LNA_TRY(find_end(save, lna_start_reading(&old, ctx, file, lseek(file, 0, SEEK_END)), count));
+    bytes = bytes ? bytes : (int64_t)sizeof(file_header);
+    LNA_TRY(find_end(save, lna_start_reading(&old, ctx, file, bytes), count));
     int64_t end = old.reader.position;
     if (ftruncate(file, end) || fseeko(stream, end, SEEK_SET))
         return LNA_SYSTEM_FAILURE(ctx);
@@ -204,12 +207,11 @@ static lna_status append_records(const lna_saving *save, int64_t *count) {
     int file = -1;
     LNA_TRY(lna_open_file(save->ctx, save->path, O_RDWR | O_CREAT, &file, &(int64_t){0}));
     FILE *stream = fdopen(file, "r+b");
-    if (!stream) {
+    lna_status status = stream ? append_to(save, stream, count) : LNA_SYSTEM_FAILURE(save->ctx);
+    if (stream)
+        fclose(stream);
+    else
         close(file);
-        return LNA_OUT_OF_MEMORY(save->ctx);
-    }
-    lna_status status = append_to(save, stream, count);
-    fclose(stream);
     return status;
 }
 

@@ -31,12 +31,14 @@ lna_status lna_open_file(lna_context *ctx, const char *path, int flags, int *fil
     if ((*file = open(path, flags | O_CLOEXEC | O_NONBLOCK, 0666)) < 0)
         return LNA_SYSTEM_FAILURE(ctx);
     struct stat about;
-    if (fstat(*file, &about) || !S_ISREG(about.st_mode)) {
+    lna_status status = fstat(*file, &about)      ? LNA_SYSTEM_FAILURE(ctx)
+                        : !S_ISREG(about.st_mode) ? LNA_BAD_FILE(ctx, "not a regular file")
+                                                  : LNA_OK;
+    if (status)
         close(*file);
-        return LNA_BAD_FILE(ctx, "not a regular file");
-    }
-    *bytes = about.st_size;
-    return LNA_OK;
+    else
+        *bytes = about.st_size;
+    return status;
 }
 
 const char *lna_read_at(int file, char *to, int64_t bytes, int64_t position) {
@@ -45,6 +47,23 @@ const char *lna_read_at(int file, char *to, int64_t bytes, int64_t position) {
         if (got <= 0)
             return got ? strerror(errno) : "the file was cut short while it was being read";
         done += got;
+    }
+    return NULL;
+}
+
+/* Only a hint: writes to reserved blocks are faster. */
+static void reserve(int file, int64_t position, int64_t bytes) {
+    if (bytes > PIECE_BYTES)
+        fallocate(file, FALLOC_FL_KEEP_SIZE, position, bytes);
+}
+
+const char *lna_write_at(int file, const void *from, int64_t bytes, int64_t position) {
+    reserve(file, position, bytes);
+    for (int64_t done = 0; done < bytes;) {
+        ssize_t put = pwrite(file, (const char *)from + done, bytes - done, position + done);
+        if (put < 0)
+            return strerror(errno);
+        done += put;
     }
     return NULL;
 }
@@ -129,8 +148,8 @@ lna_status lna_take_array(lna_reader *reader, const lna_description *description
 }
 
 lna_status lna_put_bytes(lna_context *ctx, FILE *stream, const void *data, int64_t bytes) {
-    if (bytes > PIECE_BYTES) /* only a hint: writes to reserved blocks are faster */
-        fallocate(fileno(stream), FALLOC_FL_KEEP_SIZE, ftello(stream), bytes);
+    if (bytes > PIECE_BYTES) /* asking for the position is a system call */
+        reserve(fileno(stream), ftello(stream), bytes);
     for (int64_t done = 0, step = 0; done < bytes; done += step) {
         step = lna_least(STEP_BYTES, bytes - done);
         if (!fwrite((const char *)data + done, step, 1, stream))

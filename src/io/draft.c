@@ -19,16 +19,17 @@ static char *beside(const char *path, const char *name) {
     return asprintf(&joined, "%.*s%s", folder, path, name) < 0 ? NULL : joined;
 }
 
-/* Unlike realpath, this also follows a link to a file that does not exist yet. */
+/* Unlike realpath, this also follows a link to a file that does not exist yet. Gives NULL and sets
+ * errno if it fails. */
 static char *follow_links(const char *path) {
     char *target = strdup(path);
     for (int links = 0; target && links < MAX_LINKS; links++) {
         char link[PATH_MAX];
         ssize_t length = readlink(target, link, sizeof link - 1);
-        if (length < 0)
+        if (length < 0 && (errno == EINVAL || errno == ENOENT))
             break;
-        link[length] = '\0';
-        char *next = beside(target, link);
+        link[lna_most(length, 0)] = '\0';
+        char *next = length < 0 ? NULL : beside(target, link);
         free(target);
         target = next;
     }
@@ -53,7 +54,7 @@ static lna_status create_temporary(lna_context *ctx, lna_draft *draft, const str
     char *path = beside(draft->target, name);
     if (!path)
         return LNA_OUT_OF_MEMORY(ctx);
-    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
+    int file = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, old ? 0600 : 0666);
     if (file < 0) {
         lna_status status = LNA_BAD_FILE(ctx, "cannot write in its folder: %s", strerror(errno));
         free(path);
@@ -81,7 +82,7 @@ lna_status lna_draft_open(lna_context *ctx, const char *path, lna_draft *draft) 
         return LNA_SYSTEM_FAILURE(ctx);
     draft->target = follow_links(path);
     if (!draft->target)
-        return LNA_OUT_OF_MEMORY(ctx);
+        return errno == ENOMEM ? LNA_OUT_OF_MEMORY(ctx) : LNA_SYSTEM_FAILURE(ctx);
     return create_temporary(ctx, draft, draft->replaces ? &old : NULL);
 }
 

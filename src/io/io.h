@@ -143,6 +143,7 @@ static inline int64_t lna_left(const lna_reader *reader) {
 lna_status lna_open_file(lna_context *ctx, const char *path, int flags, int *file, int64_t *bytes);
 /* Safe on any thread. Gives NULL, or the cause of a failure. */
 const char *lna_read_at(int file, char *to, int64_t bytes, int64_t position);
+const char *lna_write_at(int file, const void *from, int64_t bytes, int64_t position);
 lna_reader *lna_start_reading(lna_file_reader *reader, lna_context *ctx, int file, int64_t bytes);
 lna_status lna_take_bytes(lna_reader *reader, void *to, int64_t bytes);
 lna_status lna_take_array(lna_reader *reader, const lna_description *description, lna_order order,

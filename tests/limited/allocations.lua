@@ -3,14 +3,8 @@
 -- luacheck: read globals la attempt bytes_held
 local only = ...
 la.set_device("cpu")
-local stem = os.tmpname()
-
--- Replacing a file waits for the disk, so each attempt starts with none.
-local function remove_files()
-  for extension in ("npy npz csv tsv png mtx af"):gmatch("%S+") do
-    os.remove(stem .. "." .. extension)
-  end
-end
+local support = require "support"
+local describe = support.describe
 
 -- What cases may name, made afresh for each attempt. Matrices are n x n.
 local operands = {
@@ -30,14 +24,12 @@ local operands = {
     local a = la.randu(n, n):eval()
     return {a, a + 1, a.T * 2, a:sum(1)}
   end,
-  file = function()
-    remove_files()
-    return stem
+  file = function() -- replacing a file waits for the disk, so each attempt starts with none
+    support.remove_files("^file")
+    return "file"
   end,
   csv = function()
-    local file <close> = assert(io.open(stem .. ".csv", "w"))
-    file:write('name,id,mass\n"a, b",1,2.5\nc,9007199254740993,\n')
-    return stem .. ".csv"
+    return support.write("in.csv", '# note\nname,id,mass\n"a, b",1,2.5\nc,9007199254740993,\n')
   end,
 }
 
@@ -108,22 +100,6 @@ la.save(file .. ".tsv", la.load(csv)), la.load(file .. ".tsv")
 la.scope(function() return {a + 1, (b * 2):sum(1)} end)
 ]]
 
--- A text that differs when any element, dtype or shape does.
-local function describe(value)
-  if type(value) == "table" then
-    local parts = {}
-    for key, item in pairs(value) do
-      parts[#parts + 1] = key .. "=" .. describe(item)
-    end
-    table.sort(parts)
-    return table.concat(parts, ",")
-  elseif type(value) == "userdata" then
-    value = value:is_sparse() and value:to_dense() or value
-    return value:dtype() .. table.concat(value.shape, "x") .. value:to_ctype()
-  end
-  return tostring(value)
-end
-
 local function compute(...)
   local results = {...}
   for _, result in ipairs(results) do
@@ -193,7 +169,5 @@ for case in cases:gmatch("[^\n]+") do
     end
   end
 end
-remove_files()
-os.remove(stem)
 print(attempts .. " allocations failed in turn")
 assert(failures == 0 and attempts > 0, failures .. " cases failed")

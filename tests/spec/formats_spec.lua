@@ -89,6 +89,13 @@ describe("files of named arrays", function()
     fails(function() la.save(file, {other = a}, {append = true}) end, "other", "exists")
   end)
 
+  it("refuse an HDF5 file that another program has locked to write", function()
+    la.save(path("a.h5"), {a = la.ones(2)})
+    local output = support.shell(("flock %s %s -e 'la.load(%q)'"):format(
+      path("a.h5"), support.program, path("a.h5")))
+    assert.matches("a.h5: another program is writing it", output, 1, true)
+  end)
+
   it("never print HDF5's own errors", function()
     local code = ("pcall(la.load, %q)"):format(write("a.h5", ("not HDF5"):rep(100)))
     assert.same({"", 0}, {support.run({"-e", code})})

@@ -5,15 +5,18 @@
 
 enum { STEP_BYTES = 1 << 25 };
 
-/* Not every build of the library is safe across threads. The lock also guards `cause`. */
+/* Not every build of the library is safe across threads. The lock also guards the cause. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char cause[300];
+static hid_t cause_kind;
 
 /* Copies the innermost message. */
 static herr_t note_cause(unsigned depth, const H5E_error2_t *error, void *data) {
     (void)depth, (void)data;
-    if (!*cause && error->desc)
-        snprintf(cause, sizeof cause, "%s", error->desc);
+    if (*cause || !error->desc)
+        return 0;
+    snprintf(cause, sizeof cause, "%s", error->desc);
+    cause_kind = error->min_num;
     return 0;
 }
 
@@ -28,6 +31,10 @@ lna_status lna_hdf5_failure(lna_context *ctx) {
     if (strstr(cause, "signature not found"))
         return LNA_BAD_FILE(ctx, "not an HDF5 file, or one that is cut short");
     return LNA_BAD_FILE(ctx, "%s", *cause ? cause : "HDF5 failed");
+}
+
+bool lna_hdf5_found_nothing(void) {
+    return cause_kind == H5E_NOTFOUND;
 }
 
 void lna_hdf5_release(const hid_t *id) {
@@ -101,9 +108,13 @@ static lna_status enter(lna_loading *load, const lna_saving *save) {
     void *data = NULL;
     pthread_mutex_lock(&lock);
     *cause = '\0';
+    cause_kind = H5I_INVALID_HID;
     H5Eget_auto2(H5E_DEFAULT, &handler, &data);
     H5Eset_auto2(H5E_DEFAULT, on_error, NULL);
-    lna_status status = load ? lna_hdf5_load(load) : lna_hdf5_save(save);
+    lna_hdf5_file file = {load ? load->file : fileno(save->stream), load ? load->bytes : 0, NULL};
+    lna_status status = load ? lna_hdf5_load(load, &file) : lna_hdf5_save(save, &file);
+    if (file.cause)
+        status = LNA_BAD_FILE(load ? load->ctx : save->ctx, "%s", file.cause);
     H5Eclear2(H5E_DEFAULT);
     H5Eset_auto2(H5E_DEFAULT, handler, data);
     pthread_mutex_unlock(&lock);

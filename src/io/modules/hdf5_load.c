@@ -181,17 +181,18 @@ static lna_status visit(lna_loading *load, hid_t object, bool is_sizing) {
     return over.status;
 }
 
-lna_status lna_hdf5_load(lna_loading *load) {
+lna_status lna_hdf5_load(lna_loading *load, lna_hdf5_file *source) {
     const char *name = load->options.name;
     if (load->bytes < SUPERBLOCK_BYTES) /* the library would blame its own cache */
         return LNA_BAD_FILE(load->ctx, LNA_CUT_SHORT);
-    LNA_HDF5_ID file = H5Fopen(load->path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    LNA_HDF5_ID driver = lna_hdf5_access(source);
+    LNA_HDF5_ID file = H5Fopen(load->path, H5F_ACC_RDONLY, driver);
     LNA_HDF5_ID access = lna_hdf5_own_file_only();
     if (file < 0 || access < 0)
         return lna_hdf5_failure(load->ctx);
     LNA_HDF5_ID object = H5Oopen(file, name ? name : "/", access);
     if (object < 0) /* the caller reports a name that is absent */
-        return name && H5Lexists(file, name, access) <= 0 ? LNA_OK : lna_hdf5_failure(load->ctx);
+        return name && lna_hdf5_found_nothing() ? LNA_OK : lna_hdf5_failure(load->ctx);
     if (!load->is_listing)
         LNA_TRY(visit(load, object, true));
     lna_expect(load->ctx, load->expanded);

@@ -1,7 +1,4 @@
-/* Writes HDF5 data sets.
- *
- * The library cannot close a file once a write to it has failed. So the draft starts as a valid
- * file that we write, and gets all the room that it could need, before the library opens it. */
+/* Writes HDF5 data sets. */
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -9,48 +6,19 @@
 
 enum { CHUNK_BYTES = 1 << 19, DEFLATE_LEVEL = 4 };
 
-static lna_status write_empty_file(const lna_saving *save) {
-    char image[4096];
-    LNA_HDF5_ID in_memory = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_fapl_core(in_memory, sizeof image, false);
-    LNA_HDF5_ID file = H5Fcreate(save->draft_path, H5F_ACC_TRUNC, H5P_DEFAULT, in_memory);
-    ssize_t bytes =
-        H5Fflush(file, H5F_SCOPE_GLOBAL) < 0 ? -1 : H5Fget_file_image(file, image, sizeof image);
-    return bytes < 0 ? lna_hdf5_failure(save->ctx)
-                     : lna_put_bytes(save->ctx, save->stream, image, bytes);
-}
-
 /* Where the file system can, the copy shares the old file's blocks. */
-static lna_status copy_old_file(const lna_saving *save) {
+static lna_status copy_old_file(const lna_saving *save, lna_hdf5_file *draft) {
+    if (access(save->path, F_OK))
+        return errno == ENOENT ? LNA_OK : LNA_SYSTEM_FAILURE(save->ctx);
     int old = -1;
-    int64_t left = 0;
-    LNA_TRY(lna_open_file(save->ctx, save->path, O_RDONLY, &old, &left));
+    LNA_TRY(lna_open_file(save->ctx, save->path, O_RDONLY, &old, &(int64_t){0}));
     lna_status status = LNA_OK;
-    for (ssize_t copied = 1; !status && copied;) {
-        copied = copy_file_range(old, NULL, fileno(save->stream), NULL, 1 << 26, 0);
+    for (ssize_t copied = 1; !status && copied; draft->bytes += copied) {
+        copied = copy_file_range(old, NULL, draft->descriptor, NULL, 1 << 26, 0);
         status = copied < 0 ? LNA_SYSTEM_FAILURE(save->ctx) : lna_check_interrupt(save->ctx);
     }
     close(old);
     return status;
-}
-
-/* Allows for chunks that overhang or do not shrink, for a group at each part of a name, and for
- * the heaps of old groups to move. */
-static lna_status reserve(const lna_saving *save) {
-    enum { GROUP_BYTES = 8192 };
-    int file = fileno(save->stream);
-    if (fflush(save->stream))
-        return LNA_SYSTEM_FAILURE(save->ctx);
-    int64_t old = lseek(file, 0, SEEK_END), bytes = old + lna_least(2 * old, 1 << 26) + GROUP_BYTES;
-    for (int64_t i = 0; i < save->contents->count; i++) {
-        const lna_entry *entry = &save->contents->entries[i];
-        int64_t values = lna_array_bytes(entry->array);
-        bytes += values + (save->contents->encoding.compress ? values / 64 : 0) + GROUP_BYTES;
-        for (const char *at = entry->name; *at; at++)
-            bytes += *at == '/' ? GROUP_BYTES : 8;
-    }
-    errno = posix_fallocate(file, 0, bytes);
-    return errno ? LNA_SYSTEM_FAILURE(save->ctx) : LNA_OK;
 }
 
 /* Halves the longest side until a chunk is small enough. Gives the rows in one. */
@@ -117,16 +85,16 @@ static lna_status write_set(const lna_saving *save, hid_t file, const lna_entry 
     return H5Dflush(set) < 0 ? lna_hdf5_failure(save->ctx) : LNA_OK;
 }
 
-/* Closing the file gives back the room that was not needed. */
-lna_status lna_hdf5_save(const lna_saving *save) {
-    bool has_old = save->contents->encoding.append && !access(save->path, F_OK);
-    LNA_TRY(has_old ? copy_old_file(save) : write_empty_file(save));
-    LNA_TRY(reserve(save));
-    hid_t file = H5Fopen(save->draft_path, H5F_ACC_RDWR, H5P_DEFAULT);
+lna_status lna_hdf5_save(const lna_saving *save, lna_hdf5_file *draft) {
+    if (save->contents->encoding.append)
+        LNA_TRY(copy_old_file(save, draft));
+    LNA_HDF5_ID access = lna_hdf5_access(draft);
+    hid_t file = draft->bytes ? H5Fopen(save->draft_path, H5F_ACC_RDWR, access)
+                              : H5Fcreate(save->draft_path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     if (file < 0)
         return lna_hdf5_failure(save->ctx);
     lna_status status = LNA_OK;
-    for (int64_t i = 0; !status && i < save->contents->count; i++) {
+    for (int64_t i = 0; !status && !draft->cause && i < save->contents->count; i++) {
         const lna_entry *entry = &save->contents->entries[i];
         status = lna_blame(save->ctx, entry->name, write_set(save, file, entry));
     }

@@ -1,7 +1,5 @@
 /* NumPy's .npz format: a zip archive of .npy files, through libzip. */
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 #include <zip.h>
 
 #include "io/io.h"
@@ -72,14 +70,48 @@ static lna_status visit_members(lna_loading *load, zip_t *archive, bool is_sizin
     return status;
 }
 
-static lna_status load_npz(lna_loading *load) {
-    int file = fcntl(load->file, F_DUPFD_CLOEXEC, 0), code = ZIP_ER_NOZIP;
-    if (file < 0)
-        return LNA_SYSTEM_FAILURE(load->ctx);
-    zip_t *archive = load->bytes ? zip_fdopen(file, 0, &code) : NULL;
+/* The file, as an archive's source. It is read by lunarray, since libzip takes some reads that fail
+ * for signs of damage. */
+typedef struct {
+    lna_loading *load;
+    int64_t position;
+    const char *cause;
+    zip_error_t error;
+} archive_reader;
+
+static zip_int64_t serve_file(void *state, void *data, zip_uint64_t length,
+                              zip_source_cmd_t command) {
+    archive_reader *from = state;
+    int64_t bytes = from->load->bytes, step = lna_least((int64_t)length, bytes - from->position);
+    switch (command) {
+    case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_SEEKABLE;
+    case ZIP_SOURCE_ERROR: return zip_error_to_data(&from->error, data, length);
+    case ZIP_SOURCE_TELL: return from->position;
+    case ZIP_SOURCE_STAT:
+        *(zip_stat_t *)data = (zip_stat_t){.valid = ZIP_STAT_SIZE, .size = bytes};
+        return sizeof(zip_stat_t);
+    case ZIP_SOURCE_SEEK:
+        step = zip_source_seek_compute_offset(from->position, bytes, data, length, &from->error);
+        from->position = step < 0 ? from->position : step;
+        return step < 0 ? -1 : 0;
+    case ZIP_SOURCE_READ:
+        if (!from->cause)
+            from->cause = lna_read_at(from->load->file, data, step, from->position);
+        from->position += step;
+        return from->cause ? (zip_error_set(&from->error, ZIP_ER_READ, EIO), -1) : step;
+    default: return 0;
+    }
+}
+
+static lna_status read_archive(archive_reader *from) {
+    lna_loading *load = from->load;
+    zip_error_t error = {0};
+    zip_source_t *source = zip_source_function_create(serve_file, from, &error);
+    zip_t *archive =
+        source && load->bytes ? zip_open_from_source(source, ZIP_RDONLY, &error) : NULL;
     if (!archive) {
-        close(file);
-        return code == ZIP_ER_MEMORY
+        zip_source_free(source);
+        return zip_error_code_zip(&error) == ZIP_ER_MEMORY
                    ? LNA_OUT_OF_MEMORY(load->ctx)
                    : LNA_BAD_FILE(load->ctx, LNA_CUT_SHORT ", damaged, or not a zip archive");
     }
@@ -89,6 +121,12 @@ static lna_status load_npz(lna_loading *load) {
         status = visit_members(load, archive, false);
     zip_discard(archive);
     return status;
+}
+
+static lna_status load_npz(lna_loading *load) {
+    archive_reader from = {.load = load};
+    lna_status status = read_archive(&from);
+    return from.cause ? LNA_BAD_FILE(load->ctx, "%s", from.cause) : status;
 }
 
 /* ---- Saving ---- */
@@ -120,7 +158,10 @@ static zip_int64_t serve_draft(void *state, void *data, zip_uint64_t length,
     case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_WRITABLE;
     case ZIP_SOURCE_ERROR: return zip_error_to_data(&writer->error, data, length);
     case ZIP_SOURCE_STAT: zip_error_set(&writer->error, ZIP_ER_READ, ENOENT); return -1;
-    case ZIP_SOURCE_TELL_WRITE: return ftello(stream);
+    case ZIP_SOURCE_TELL_WRITE: {
+        off_t position = ftello(stream);
+        return system_result(writer, position >= 0, position);
+    }
     case ZIP_SOURCE_SEEK_WRITE:
         return system_result(writer, !fseeko(stream, seek->offset, seek->whence), 0);
     case ZIP_SOURCE_WRITE:

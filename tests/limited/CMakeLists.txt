@@ -1,0 +1,19 @@
+# A host with little memory. It links statically, so that it can fail the library's own mallocs.
+add_executable(limited_host host.c file_calls.c)
+target_link_libraries(limited_host PRIVATE lunarray_bridge_static PkgConfig::LUNARRAY_SYSTEM_LUA)
+foreach(name malloc calloc realloc reallocarray aligned_alloc strdup strndup asprintf open_memstream
+        fdopen)
+  target_link_options(limited_host PRIVATE LINKER:--wrap=${name})
+endforeach()
+
+# add_limited_test(NAME SCRIPT [HOST OPTION])
+function(add_limited_test name script)
+  add_test(NAME limited_${name} COMMAND limited_host ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+  # A file format's module brings the shared core in beside a static host's own.
+  set_tests_properties(limited_${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 ENVIRONMENT
+                       ASAN_OPTIONS=allocator_may_return_null=1:detect_odr_violation=0)
+endfunction()
+
+add_limited_test(allocations allocations.lua)
+add_limited_test(arguments arguments.lua --sandbox)
+add_limited_test(files files.lua --files)
