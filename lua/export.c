@@ -8,37 +8,58 @@ typedef struct {
     const char *next;
 } elements;
 
-/* Gives false if the core failed. With `briefly`, they last only until Lua next runs a finalizer.
- */
-static bool read_elements(const lnl_call *call, bool row_major, bool briefly, elements *out) {
+/* Gives false if the core failed. With `briefly`, they last only until Lua next runs a finalizer,
+ * and may lie in a new array on top of the stack. */
+static bool read_elements(lnl_call *call, bool row_major, bool briefly, elements *out) {
     lna_order order = row_major ? LNA_ORDER_C : LNA_ORDER_F;
     const lna_array *a = lnl_array(call, 1);
     out->dtype = lna_dtype_of(a);
     out->dims.count = lna_rank(a);
     for (int axis = 0; axis < out->dims.count; axis++)
         out->dims.at[axis] = lna_dims(a)[axis];
-    if (briefly && (out->next = lna_peek(a, order)))
+    if (briefly && !(out->next = lna_peek(a, order))) {
+        a = lna_copy(call->ctx, a, (lna_options){.order = order, .device = LNA_CPU});
+        if (lnl_return(call, (lna_array *)a) == LNL_FAILED || lna_eval(call->ctx, 1, &a))
+            return false;
+        out->next = lna_peek(a, order);
+    }
+    if (briefly && out->next)
         return true;
     char *data = lnl_scratch(call, lna_elements(a), (size_t)lna_dtypes[out->dtype].size);
     out->next = data;
     return !lna_read(call->ctx, lnl_array(call, 1), order, data);
 }
 
+static inline void push_element(lua_State *L, lna_dtype dtype, const void *element) {
+    switch (dtype) {
+    case LNA_F32: lua_pushnumber(L, *(const float *)element); break;
+    case LNA_F64: lua_pushnumber(L, *(const double *)element); break;
+    case LNA_S32: lua_pushinteger(L, *(const int32_t *)element); break;
+    case LNA_S64: lua_pushinteger(L, *(const int64_t *)element); break;
+    default: lnl_push_number(L, lna_unpack(dtype, element));
+    }
+}
+
 /* Pushes the next elements as tables nested `depth` deep, with dims[0] entries outermost. */
 static void push_nested(lua_State *L, elements *from, int depth, const int64_t *dims) {
+    int size = lna_dtypes[from->dtype].size;
     if (depth == 0) {
-        lnl_push_number(L, lna_unpack(from->dtype, from->next));
-        from->next += lna_dtypes[from->dtype].size;
+        push_element(L, from->dtype, from->next);
         return;
     }
     lua_createtable(L, (int)dims[0], 0);
-    for (int64_t i = 1; i <= dims[0]; i++) {
-        push_nested(L, from, depth - 1, dims + 1);
+    for (int64_t i = 1, length = dims[0]; i <= length; i++) {
+        if (depth > 1) {
+            push_nested(L, from, depth - 1, dims + 1);
+        } else {
+            push_element(L, from->dtype, from->next);
+            from->next += size;
+        }
         lua_rawseti(L, -2, i);
     }
 }
 
-static int return_nested(const lnl_call *call, bool row_major) {
+static int return_nested(lnl_call *call, bool row_major) {
     const lna_array *a = lnl_array(call, 1);
     int rank = lna_rank(a);
     int64_t nesting[LNA_MAX_RANK];

@@ -1,5 +1,7 @@
 /* Packs nested Lua tables into elements. The outermost table is the first dimension. */
+#include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "binding.h"
 
@@ -73,6 +75,26 @@ static bool pack_element(packer *pack, int64_t position) {
     return !pack->data || !lna_pack(call->ctx, pack->dtype, number, pack->data + position);
 }
 
+/* Stores the number on top of the stack, if it is too plain to need checking or to widen a float.
+ */
+static inline bool pack_plainly(const packer *pack, int64_t position) {
+    lua_State *L = pack->call->L;
+    if (!pack->infers && pack->dtype == LNA_S64 && lua_isinteger(L, -1)) {
+        memcpy(pack->data + position, &(int64_t){lua_tointeger(L, -1)}, sizeof(int64_t));
+        return true;
+    }
+    if (!pack->data || (pack->dtype != LNA_F32 && pack->dtype != LNA_F64))
+        return false;
+    double real = lua_tonumber(L, -1);
+    if (!(fabs(real) < (pack->dtype == LNA_F32 ? 0x1p24 : 0x1p53)))
+        return false;
+    if (pack->dtype == LNA_F32)
+        memcpy(pack->data + position, &(float){(float)real}, sizeof(float));
+    else
+        memcpy(pack->data + position, &real, sizeof real);
+    return true;
+}
+
 /* Reads the value on top of the stack. Gives false if the core failed. */
 static bool pack_value(packer *pack, int depth, int64_t position) {
     lua_State *L = pack->call->L;
@@ -83,20 +105,23 @@ static bool pack_value(packer *pack, int depth, int64_t position) {
         refuse(pack, depth,
                lua_pushfstring(L, "is not a row of %I entries like the first: the table is ragged",
                                (lua_Integer)length));
-    int64_t count = 0;
     int row = lua_gettop(L);
-    for (lua_pushnil(L); lua_next(L, row); lua_pop(L, 1), count++) {
-        int64_t key = pack->path[depth] = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
-        if (key < 1 || key > length) {
-            count = -1;
-            break;
+    int64_t count = 0;
+    for (lua_pushnil(L); lua_next(L, row); lua_pop(L, 1))
+        count++;
+    bool is_last = depth + 1 == pack->dims->count;
+    for (int64_t key = 1; key <= length || count != length; key++) {
+        int type = lua_rawgeti(L, row, key);
+        if (count != length || type == LUA_TNIL) { /* it has a hole or another key */
+            lnl_list_length(pack->call, row);      /* which has the words for that */
+            refuse(pack, depth, "is not a list");
         }
-        if (!pack_value(pack, depth + 1, position + (key - 1) * pack->strides[depth]))
+        pack->path[depth] = key;
+        if (!(is_last && type == LUA_TNUMBER && pack_plainly(pack, position)) &&
+            !pack_value(pack, depth + 1, position))
             return false;
-    }
-    if (count != length) { /* it has a hole or another key, for which this has the words */
-        lnl_list_length(pack->call, row);
-        refuse(pack, depth, "is not a list");
+        position += pack->strides[depth];
+        lua_settop(L, row);
     }
     return true;
 }

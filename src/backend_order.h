@@ -6,7 +6,7 @@
 
 /* Sorts each of `runs` dense runs of `length` values, NaN last in either direction. */
 typedef struct {
-    lna_dtype dtype; /* an integer or real type of 32 or 64 bits */
+    lna_dtype dtype; /* not complex; on a GPU, of 32 or 64 bits */
     bool descending;
     int64_t length, runs;
     /* Zero gives the values. Otherwise `out` is ranked x runs s64: the positions, from 1, of each
@@ -28,7 +28,7 @@ typedef struct {
 
 /* For each value, 1 + how many of the sorted ones are less than it, or with `right` not greater. */
 typedef struct {
-    lna_dtype dtype; /* as for sorting */
+    lna_dtype dtype; /* an integer or real type of 32 or 64 bits */
     bool right;
     int64_t length, count;
     const void *sorted, *values;

@@ -137,7 +137,8 @@ Array.interp = la.interp
 -- The CPU sorts order-preserving integer keys with Highway's vqsort, from the module
 -- `lunarray_vqsort.so`, which loads on first use. Short lines go through sorting networks, 16 at a
 -- time. A long line is dealt into buckets that threads share; `topk` and quantiles sort only the
--- buckets that they need. Types of 8 and 16 bits are widened to 32 for sorting.
+-- buckets that they need. A long line of 8- or 16-bit values is sorted by counting them.
 --
--- A GPU uses a merge sort, on lines of fewer than 2^32 - 1 elements. Like all of the [CUDA
--- path](../cuda.md), it has run only under the stand-in. `scripts/bench order` gives timings.
+-- A GPU uses a merge sort, on lines of fewer than 2^32 - 1 elements, and widens narrower types to
+-- 32 bits. Like all of the [CUDA path](../cuda.md), it has run only under the stand-in.
+-- `scripts/bench ^order` gives timings.

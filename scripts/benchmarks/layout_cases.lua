@@ -24,21 +24,30 @@ local function mask(shape)
   return la.randu(shape):gt(0.5)
 end
 
--- Each line of `calls` is an expression of `a` and `dim`, or the name of a method that takes `dim`.
+-- Each line of `calls` is an expression of `a`, and perhaps of `dim`.
 ---@param calls string
 ---@param input fun(shape: integer[]): lunarray.Array
 local function add(calls, input)
-  for name in calls:gmatch("%S[^\n]*") do
-    local code = name:find("^[%w_]+$") and ("a:%s(dim)"):format(name) or name
-    local work = assert(load("local la, a, dim = ...; return " .. code))
+  for code in calls:gmatch("%S[^\n]*") do
     cases[#cases + 1] = {
-      name = code, input = input, along = code:find("dim") ~= nil, matrices = input == positive_definite,
-      work = function(a, dim) return work(la, a, dim) end,
+      name = code,
+      work = assert(load("local la = ...; return function(a, dim) return " .. code .. " end"))(la),
+      input = input,
+      along = code:find("dim") ~= nil,
+      matrices = input == positive_definite,
     }
   end
 end
 
-add(("sum prod mean min argmax var median logsumexp softmax cumsum cummax sort argsort shuffle diff"):gsub(" ", "\n"), la.randu)
+---@param names string
+---@param arguments string
+---@return string calls
+local function methods(names, arguments)
+  return (names:gsub("(%S+) ?", "a:%1(" .. arguments .. ")\n"))
+end
+
+add(methods("sum prod mean min argmax var median logsumexp softmax", "dim"), la.randu)
+add(methods("cumsum cummax sort argsort shuffle diff", "dim"), la.randu)
 add([[
   a + a
   a:exp()
@@ -76,7 +85,7 @@ add([[
   a:fftshift()
   a:fft(nil, dim)
   a:rfft(nil, dim)
-  a:irfft(nil, dim)
+  a:irfft(a:size(dim), dim)
   a:fft2()
   a:convolve(la.ones(3, 3), "same")
   a:matmul(la.ones(a:size(2)))
@@ -84,7 +93,7 @@ add([[
   a:to_sparse():sparse_count()
   a:to_ctype()
 ]], la.randu)
-add("count\na:find()", mask)
+add("a:count(dim)\na:find()", mask)
 add("a:bincount()\na:take_along(a, dim)\na:copy():put_along(a, 1, dim)", labels)
 add([[
   a:matmul(a)
@@ -94,6 +103,6 @@ add([[
   a:solve_triangular(a, "upper")
   a:lstsq(a)
   a:matrix_norm(1)
-]] .. ("inv det lu qr cholesky svd eigh eigvals"):gsub("(%S+) ?", "a:%1()\n"), positive_definite)
+]] .. methods("inv det lu qr cholesky svd eigh eigvals", ""), positive_definite)
 
 return cases

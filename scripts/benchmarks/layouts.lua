@@ -1,10 +1,11 @@
 -- Times each array function on every layout, shape and dimension, beside a dense square matrix.
--- A ratio compares the time for each byte read or written. The arguments are patterns for names.
+-- A ratio compares the time for each byte read or written. The arguments are patterns for names;
+-- with any, it lists every cliff and not just the worst.
 local la = require "lunarray"
 local cases = dofile(arg[0]:match("^(.*)/") .. "/layout_cases.lua")
 
 local CLIFF, LEAST_SECONDS = 3, 0.002
-local SHAPES = {{721, 727}, {3, 174763}, {174763, 3}, {5, 7, 14983}}
+local SHAPES = {{735, 729}, {3, 178605}, {178605, 3}, {5, 7, 15309}} -- no large primes, for FFTs
 local MATRICES = {{203, 203}, {5, 5, 1999}}
 
 -- Each gives an array with a's values, and how many times its own bytes a pass over it touches.
@@ -61,7 +62,8 @@ local function measure(case)
         local seconds, written = time(case.work, a, dim)
         local cost = seconds / (bytes(a) * (spread or 1) + written)
         standard, first = standard or cost, first or seconds
-        local text = ("%s %s%s"):format(layout[1], table.concat(shape, "x"), case.along and ", along " .. dim or "")
+        local along = case.along and ", along " .. dim or ""
+        local text = ("%s %s%s"):format(layout[1], table.concat(shape, "x"), along)
         found[#found + 1] = {ratio = cost / standard, text = text}
       end
     end
@@ -80,17 +82,19 @@ local function is_wanted(name)
 end
 
 la.config{jit = false}
-print(("| Function | Dense, ms | Cases | Over %dx | The worst |\n| --- | ---: | ---: | ---: | --- |"):format(CLIFF))
+print(("| Function | Dense, ms | Cases | Over %dx | The worst |"):format(CLIFF))
+print("| --- | ---: | ---: | ---: | --- |")
 for _, case in ipairs(cases) do
   if is_wanted(case.name) then
     local found, seconds = measure(case)
     local worst, cliffs = {}, 0
     for place, one in ipairs(found) do
       cliffs = cliffs + (one.ratio > CLIFF and 1 or 0)
-      if place == 1 or one.ratio > CLIFF and (place <= 3 or #arg == 1) then
+      if place == 1 or one.ratio > CLIFF and #arg > 0 then
         worst[place] = ("%.1f: %s"):format(one.ratio, one.text)
       end
     end
-    print(("| `%s` | %.3g | %d | %d | %s |"):format(case.name, seconds * 1e3, #found, cliffs, table.concat(worst, "; ")))
+    local figures = ("%.3g | %d | %d"):format(seconds * 1e3, #found, cliffs)
+    print(("| `%s` | %s | %s |"):format(case.name, figures, table.concat(worst, "; ")))
   end
 end

@@ -142,7 +142,7 @@ static void sort_bucket(void *argument, int thread, int64_t bucket) {
     char *words = job->words + job->stored[bucket] * job->run->word_size;
     int64_t n = job->first[bucket + 1] - job->first[bucket];
     lna_sort_words(job->run, words, n);
-    lna_finish_words(job->run, words, n);
+    lna_finish_words(job->run, words, n, n, words);
 }
 
 static void pick(const dealing *job, int64_t count, const int64_t *places, char *out) {

@@ -6,8 +6,10 @@
 
 /* In multiplications. A tiny product takes less time than a call of OpenBLAS, whose lock would also
  * keep a batch from scaling over threads. */
-enum { TINY_PRODUCT = 256, LARGE_PRODUCT = 1 << 18 };
-enum { MIRROR_BLOCK = 16, SMALL_RESULT = 64 * 64, SHORTEST_PART = 2048, MOST_PARTS = 64 };
+enum { TINY_PRODUCT = 256, HAND_ROWS = 4, LARGE_PRODUCT = 1 << 18 };
+enum { MIRROR_BLOCK = 16, LEAST_SYRK = 33 }; /* below that order, gemm does twice the work sooner */
+/* A result of up to MODEST_RESULT elements may be summed in parts. */
+enum { SMALL_RESULT = 64 * 64, MODEST_RESULT = 256 * 256, SHORTEST_PART = 256, MOST_PARTS = 64 };
 
 /* One call of OpenBLAS does this many f32 multiplications a thread at most, in some 40 ms, so that
  * an interrupt is heard. It works through the inner dimension in about such depths itself. */
@@ -68,17 +70,19 @@ static bool must_stop(const product *job) {
     return *job->stopped;
 }
 
+#define INLINE static inline __attribute__((always_inline))
 #define TYPED "cpu/gemm_typed.h"
 #include "cpu/blas_types.h"
 
 static lna_blas_task *const multiply[LNA_DTYPE_END] = BY_DTYPE(multiply);
+static lna_blas_task *const by_hand[LNA_DTYPE_END] = BY_DTYPE(by_hand);
 
 /* OpenBLAS shares out the result, so a small one with long sums would keep few threads busy. The
  * number of parts depends on the shape alone. */
 static int64_t parts_of(const lna_gemm *gemm) {
-    int64_t parts = 1;
-    if (gemm->batches == 1 && gemm->m * gemm->n <= SMALL_RESULT && work_of(gemm) > LARGE_PRODUCT)
-        while (parts < MOST_PARTS && gemm->k / parts >= 2 * SHORTEST_PART)
+    int64_t parts = 1, shortest = lna_most(SHORTEST_PART, 2 * (gemm->m + gemm->n));
+    if (gemm->batches == 1 && gemm->m * gemm->n <= MODEST_RESULT && work_of(gemm) > LARGE_PRODUCT)
+        while (parts < MOST_PARTS && gemm->k / parts >= 2 * shortest)
             parts *= 2;
     return parts;
 }
@@ -105,7 +109,9 @@ static lna_status multiply_split(lna_shared *shared, const product *whole, int64
     split_job job = {whole, parts, malloc(bytes)};
     if (!job.partials)
         return lna_report(shared, LNA_NO_MEMORY, "out of memory");
-    lna_blas_load load = {.batches = parts, .work = work_of(gemm) / (double)parts};
+    lna_blas_load load = {.batches = parts,
+                          .work = work_of(gemm) / (double)parts,
+                          .large = gemm->m * gemm->n > SMALL_RESULT};
     lna_status status = lna_run_blas(shared, load, multiply_parts, &job);
     if (!status)
         add_parts[gemm->dtype](&job);
@@ -119,7 +125,8 @@ lna_status lna_cpu_gemm(lna_backend *self, const lna_gemm *gemm) {
     int64_t parts = parts_of(gemm);
     double work = work_of(gemm);
     lna_blas_load load = {gemm->batches, work, work > LARGE_PRODUCT, is_tiny(gemm)};
+    lna_blas_task *task = (load.by_hand ? by_hand : multiply)[gemm->dtype];
     LNA_TRY(parts > 1 ? multiply_split(self->shared, &job, parts)
-                      : lna_run_blas(self->shared, load, multiply[gemm->dtype], &job));
+                      : lna_run_blas(self->shared, load, task, &job));
     return stopped ? lna_report(self->shared, LNA_INTERRUPTED, "%s", lna_interrupted) : LNA_OK;
 }

@@ -1,15 +1,57 @@
 /* One matrix product in one type, as blas_types.h defines it. */
 
-static void NAME(by_hand)(const lna_gemm *gemm, const T *a, const T *b, T *restrict c) {
+/* As BLAS multiplies: C's own complex product would stop to look for infinities. */
+INLINE T NAME(times)(T a, T b) {
+#if IS_COMPLEX
+    P x[2], y[2];
+    memcpy(x, &a, sizeof a);
+    memcpy(y, &b, sizeof b);
+    return *(T *)memcpy(&a, (P[]){x[0] * y[0] - x[1] * y[1], x[0] * y[1] + x[1] * y[0]}, sizeof a);
+#else
+    return a * b;
+#endif
+}
+
+INLINE void NAME(column_by_hand)(const T *a, int64_t a_down, int64_t a_across, const T *b,
+                                 int64_t b_down, int64_t m, int64_t k, T *restrict c) {
+    int64_t i = 0;
+    for (; i + HAND_ROWS <= m; i += HAND_ROWS) {
+        T sums[HAND_ROWS] = {0};
+        for (int64_t p = 0; p < k; p++)
+            for (int row = 0; row < HAND_ROWS; row++)
+                sums[row] += NAME(times)(a[(i + row) * a_down + p * a_across], b[p * b_down]);
+        memcpy(c + i, sums, sizeof sums);
+    }
+    for (; i < m; i++) {
+        T sum = 0;
+        for (int64_t p = 0; p < k; p++)
+            sum += NAME(times)(a[i * a_down + p * a_across], b[p * b_down]);
+        c[i] = sum;
+    }
+}
+
+/* Constant extents give the compiler loops that it unrolls. */
+INLINE void NAME(by_hand_at)(const lna_gemm *gemm, int64_t first, int64_t end, int64_t m,
+                             int64_t k) {
     int64_t a_down = down(gemm->a), a_across = across(gemm->a);
     int64_t b_down = down(gemm->b), b_across = across(gemm->b);
-    for (int64_t j = 0; j < gemm->n; j++)
-        for (int64_t i = 0; i < gemm->m; i++) {
-            T sum = 0;
-            for (int64_t k = 0; k < gemm->k; k++)
-                sum += a[i * a_down + k * a_across] * b[k * b_down + j * b_across];
-            *c++ = sum;
-        }
+    for (int64_t batch = first; batch < end; batch++) {
+        const T *a = (T *)gemm->a.data + batch * gemm->a.batch_stride;
+        const T *b = (T *)gemm->b.data + batch * gemm->b.batch_stride;
+        T *c = (T *)gemm->c.data + batch * gemm->c.batch_stride;
+        for (int64_t j = 0; j < gemm->n; j++, c += m)
+            NAME(column_by_hand)(a, a_down, a_across, b + j * b_across, b_down, m, k, c);
+    }
+}
+
+static void NAME(by_hand)(void *argument, int64_t first, int64_t end) {
+    const lna_gemm *gemm = &((const product *)argument)->gemm;
+    switch (gemm->m == gemm->k ? gemm->m : 0) {
+    case 2: NAME(by_hand_at)(gemm, first, end, 2, 2); break;
+    case 3: NAME(by_hand_at)(gemm, first, end, 3, 3); break;
+    case 4: NAME(by_hand_at)(gemm, first, end, 4, 4); break;
+    default: NAME(by_hand_at)(gemm, first, end, gemm->m, gemm->k);
+    }
 }
 
 /* y = a x, where a is m x k once transposed, and x has its elements `step` apart. */
@@ -55,7 +97,7 @@ static void NAME(in_blocks)(const product *job, const T *a, const T *b, T *c) {
                 int k = (int)lna_least(depth, gemm->k - p);
                 const T *left = a + i * down(gemm->a) + p * across(gemm->a);
                 const T *right = b + p * down(gemm->b) + j * across(gemm->b);
-                if (symmetric && i == j) {
+                if (symmetric && i == j && n >= LEAST_SYRK) {
                     CBLAS(syrk)
                     (CblasColMajor, CblasLower, a_turn, n, k, FACTOR(1), left, a_leading,
                      FACTOR(p > 0), c + i + j * rows, rows);
@@ -79,13 +121,13 @@ static void NAME(multiply)(void *argument, int64_t first, int64_t end) {
         const T *a = (T *)gemm->a.data + batch * gemm->a.batch_stride;
         const T *b = (T *)gemm->b.data + batch * gemm->b.batch_stride;
         T *c = (T *)gemm->c.data + batch * gemm->c.batch_stride;
-        if (is_tiny(gemm)) {
-            NAME(by_hand)(gemm, a, b, c);
 #if !IS_COMPLEX
-        } else if (m == 1 && n == 1) {
+        if (m == 1 && n == 1) {
             *c = CBLAS(dot)(k, a, (int)across(gemm->a), b, (int)down(gemm->b));
+            continue;
+        }
 #endif
-        } else if (n == 1) {
+        if (n == 1) {
             NAME(times_vector)(a, a_turned, a_leading, m, k, b, (int)down(gemm->b), c);
         } else if (m == 1) {
             NAME(times_vector)(b, !b_turned, b_leading, n, k, a, (int)across(gemm->a), c);

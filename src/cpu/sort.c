@@ -11,14 +11,15 @@ typedef struct {
     int64_t kept;  /* results for each run */
     int64_t grain; /* runs in a task */
     int64_t group; /* runs that are sorted together */
-    char *scratch; /* a group's words for each thread, unless all of them are kept */
+    char *scratch; /* a group's words for each thread, unless the results have room for them */
 } sorting_runs;
 
 static void sort_group(const sorting_runs *job, lna_run *runs, int thread, int64_t first,
                        int64_t count) {
     const lna_sorting *sorting = job->sorting;
-    int64_t length = sorting->length, size = runs->word_size, bytes = length * size;
-    char *out = (char *)sorting->out + first * job->kept * size;
+    int64_t length = sorting->length, bytes = length * runs->word_size;
+    int64_t out_bytes = job->kept * (sorting->ranked ? runs->word_size : runs->size);
+    char *out = (char *)sorting->out + first * out_bytes;
     char *words = job->scratch ? job->scratch + thread * job->group * bytes : out;
     /* Without indices, the words of several runs are made and finished as one. */
     int64_t pieces = sorting->ranked ? count : 1, piece = length * count / pieces;
@@ -26,21 +27,22 @@ static void sort_group(const sorting_runs *job, lna_run *runs, int thread, int64
         lna_run_start(&runs[i], (const char *)sorting->values + (first + i) * length * runs->size);
         lna_make_words(&runs[i], 0, piece, words + i * bytes);
     }
+    if (count == 1 && job->kept < length)
+        piece = lna_thin_words(runs, (uint64_t *)(void *)words, job->kept);
     if (count > 1)
         lna_sort_short_runs(runs, words, count);
     else
-        lna_sort_words(runs, words, length);
-    for (int64_t i = 0; i < pieces; i++) {
-        lna_finish_words(&runs[i], words + i * bytes, piece);
-        if (job->scratch)
-            memcpy(out + i * job->kept * size, words + i * bytes, (size_t)(job->kept * size));
-    }
+        lna_sort_words(runs, words, piece);
+    for (int64_t i = 0; i < pieces; i++)
+        lna_finish_words(&runs[i], words + i * bytes, piece, sorting->ranked ? job->kept : piece,
+                         out + i * out_bytes);
 }
 
 static void sort_runs(void *argument, int thread, int64_t task) {
     const sorting_runs *job = argument;
     int64_t end = lna_least((task + 1) * job->grain, job->sorting->runs);
-    lna_run runs[GROUP] = {lna_run_of(job->sorting)};
+    lna_run runs[GROUP];
+    runs[0] = lna_run_of(job->sorting);
     for (int i = 1; i < job->group; i++)
         runs[i] = runs[0];
     for (int64_t first = task * job->grain; first < end; first += job->group)
@@ -62,6 +64,8 @@ lna_status lna_cpu_sort(lna_backend *self, const lna_sorting *sorting) {
     int64_t length = sorting->length, kept = sorting->ranked ? sorting->ranked : length;
     int threads = self->shared->config.threads;
     LNA_TRY(lna_prepare_sort(self->shared, length));
+    if (lna_is_worth_counting(sorting))
+        return lna_sort_by_counting(self, sorting);
     if (length >= LNA_LONG_RUN &&
         (kept < length || length > LONGEST_WHOLE || 2 * sorting->runs <= threads))
         return sort_long_runs(self, sorting, kept, NULL);
@@ -70,7 +74,8 @@ lna_status lna_cpu_sort(lna_backend *self, const lna_sorting *sorting) {
                         NULL};
     int64_t tasks = lna_parts(sorting->runs, job.grain);
     size_t scratch_bytes = (size_t)(lna_least(threads, tasks) * group * length) * sizeof(uint64_t);
-    if (kept < length && !(job.scratch = malloc(scratch_bytes)))
+    bool fits = sorting->ranked ? kept == length : lna_dtypes[sorting->dtype].size >= 4;
+    if (!fits && !(job.scratch = malloc(scratch_bytes)))
         return lna_report(self->shared, LNA_NO_MEMORY, "out of memory");
     lna_status status = lna_cpu_share(self, tasks, sort_runs, &job);
     free(job.scratch);

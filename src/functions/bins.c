@@ -53,12 +53,6 @@ static lna_status extremes(lna_context *ctx, const lna_array *lows, const lna_ar
     return LNA_OK;
 }
 
-static lna_status holds_for_all(lna_context *ctx, const lna_array *mask, const char *otherwise) {
-    lna_value all;
-    LNA_TRY(lna_item(ctx, lna_reduce(ctx, LNA_ALL, mask, (lna_along){0}), &all));
-    return all.as.integer ? LNA_OK : LNA_FAIL(ctx, LNA_INVALID, "%s", otherwise);
-}
-
 static lna_array *bincount(lna_context *ctx, const lna_array *a, const lna_array *weights,
                            int64_t length) {
     double range[2] = {1, 0};
@@ -72,8 +66,8 @@ static lna_array *bincount(lna_context *ctx, const lna_array *a, const lna_array
     if (range[1] > 0x1p53)
         return LNA_FAIL_NULL(ctx, LNA_INVALID, "%g bins are too many", range[1]);
     if (lna_is_floating(a->dtype) &&
-        holds_for_all(ctx, lna_pair(ctx, LNA_EQ, a, lna_unary(ctx, LNA_FLOOR, a)),
-                      "an element is not a whole number; la.histogram counts those"))
+        lna_holds_for_all(ctx, lna_pair(ctx, LNA_EQ, a, lna_unary(ctx, LNA_FLOOR, a)),
+                          "an element is not a whole number; la.histogram counts those"))
         return NULL;
     lna_array *distances = lna_with(ctx, LNA_SUB, lna_as(ctx, a, LNA_S64), lna_int(1));
     return tally(ctx, distances, weights, lna_most(length, (int64_t)range[1]));
@@ -96,7 +90,7 @@ static lna_array *as_rising(lna_context *ctx, const lna_array *a, int least, con
     int64_t pairs = lna_most(vector->elements - 1, 1);
     lna_array *rises = lna_pair(ctx, LNA_LE, lna_vector_part(ctx, vector, 1, pairs),
                                 lna_vector_part(ctx, vector, -pairs, -1));
-    return holds_for_all(ctx, rises, otherwise) ? NULL : vector;
+    return lna_holds_for_all(ctx, rises, otherwise) ? NULL : vector;
 }
 
 typedef struct {

@@ -9,14 +9,23 @@ static double reach_of(const lna_array *a) {
     return (double)lna_highest(a->dtype) + (lna_kind_of(a->dtype) == LNA_KIND_SIGNED);
 }
 
+/* The filter's rows run along the first axis, unless that is too short and another is longer. */
+static int row_axis(const lna_convolution *work) {
+    int axis = 0;
+    for (int d = 1; d < work->shape.rank && work->shape.dims[0] < SHORT_ROW; d++)
+        axis = work->shape.dims[d] > work->shape.dims[axis] ? d : axis;
+    return axis;
+}
+
 /* The type to filter in, if the back end's filter suits the work. Narrow integers take a float that
  * holds every sum of theirs. */
 static lna_dtype filter_dtype(lna_context *ctx, const lna_convolution *work) {
     lna_dtype dtype = work->options.dtype;
-    int64_t rows = lna_product(work->shape.rank - 1, work->shape.dims + 1);
+    int64_t width = work->shape.dims[row_axis(work)];
+    int64_t rows = lna_product(work->shape.rank, work->shape.dims) / width;
     if (!lna_backend_of(ctx, work->options.device)->filter ||
         work->kernel->elements > LNA_MAX_TAPS || lna_kind_of(dtype) == LNA_KIND_COMPLEX ||
-        (work->shape.dims[0] < SHORT_ROW && rows > FEW_ROWS))
+        (width < SHORT_ROW && rows > FEW_ROWS))
         return LNA_DEFAULT_DTYPE;
     if (lna_is_floating(dtype))
         return dtype;
@@ -31,22 +40,40 @@ double lna_direct_cost(lna_context *ctx, const lna_convolution *work) {
     if (!filtered)
         return outputs * (double)work->kernel->elements * bytes * 0.025;
     /* Outputs that hang over an end of their row are summed more slowly. */
-    double edges = 2 * (double)work->kernel->layout.dims[0] + 64;
+    int axis = row_axis(work);
+    double edges = 2 * (double)work->kernel->layout.dims[axis] + 64;
     return outputs * (double)work->kernel->elements * bytes * 0.0058 *
-           (1 + 2 * edges / (double)work->shape.dims[0]);
+           (1 + 2 * edges / (double)work->shape.dims[axis]);
+}
+
+/* A view whose axes start from `first`, and wrap round. */
+static const lna_array *rotated(lna_context *ctx, const lna_array *a, int first) {
+    int64_t dims[LNA_MAX_RANK];
+    for (int d = 0; d < a->layout.rank; d++)
+        dims[d] = 1 + (first + d) % a->layout.rank;
+    return first ? lna_permute(ctx, a, a->layout.rank, dims) : a;
 }
 
 static lna_array *by_filter(lna_context *ctx, const lna_convolution *work, lna_options options) {
-    lna_array *signal = lna_as_dense(ctx, work->signal, options);
-    lna_array *kernel = signal ? lna_as_dense(ctx, work->kernel, options) : NULL;
-    lna_array *out = kernel ? lna_dense(ctx, work->shape.rank, work->shape.dims, options) : NULL;
+    int rank = work->shape.rank, axis = row_axis(work);
+    int64_t dims[LNA_MAX_RANK], start[LNA_MAX_RANK];
+    for (int d = 0; d < rank; d++) {
+        dims[d] = work->shape.dims[(axis + d) % rank];
+        start[d] = work->start[(axis + d) % rank];
+    }
+    lna_array *signal = lna_as_dense(ctx, rotated(ctx, work->signal, axis), options);
+    lna_array *kernel =
+        signal ? lna_as_dense(ctx, rotated(ctx, work->kernel, axis), options) : NULL;
+    lna_array *out = kernel ? lna_dense(ctx, rank, dims, options) : NULL;
     if (!out)
         return NULL;
-    lna_filter filter = {options.dtype,       work->shape.rank, signal->layout.dims,
-                         kernel->layout.dims, work->shape.dims, work->start,
-                         lna_data(signal),    lna_data(kernel), lna_data(out)};
+    lna_filter filter = {options.dtype, rank,  signal->layout.dims, kernel->layout.dims,
+                         dims,          start, lna_data(signal),    lna_data(kernel),
+                         lna_data(out)};
     lna_backend *backend = lna_primitive(ctx, out);
-    return backend->filter(backend, &filter) ? NULL : out;
+    if (backend->filter(backend, &filter))
+        return NULL;
+    return (lna_array *)rotated(ctx, out, (rank - axis) % rank);
 }
 
 /* ---- On the engine ---- */

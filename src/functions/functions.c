@@ -37,3 +37,9 @@ bool lna_is_line(const lna_array *a) {
         long_axes += a->layout.dims[d] != 1;
     return long_axes <= 1;
 }
+
+lna_status lna_holds_for_all(lna_context *ctx, const lna_array *mask, const char *otherwise) {
+    lna_value all;
+    LNA_TRY(lna_item(ctx, lna_reduce(ctx, LNA_ALL, mask, (lna_along){0}), &all));
+    return all.as.integer ? LNA_OK : LNA_FAIL(ctx, LNA_INVALID, "%s", otherwise);
+}

@@ -25,6 +25,8 @@ lna_array *lna_count_along(lna_context *ctx, int axis, int64_t length, int64_t f
                            lna_device device);
 /* Whether at most one extent is other than 1. */
 bool lna_is_line(const lna_array *a);
+/* Fails with that message unless a mask is true throughout. It is called inside a scope. */
+lna_status lna_holds_for_all(lna_context *ctx, const lna_array *mask, const char *otherwise);
 /* The back end of a's device, about to run one of its primitives. */
 lna_backend *lna_primitive(lna_context *ctx, const lna_array *a);
 

@@ -2,6 +2,8 @@
 #include "expr/graph.h"
 #include "functions/matrices.h"
 
+enum { LEAST_USES = 4 };
+
 lna_status lna_matmul_shape(lna_context *ctx, const lna_array *a, const lna_array *b,
                             lna_shape *shape) {
     if (lna_columns(a) != lna_rows(b))
@@ -14,31 +16,6 @@ lna_status lna_matmul_shape(lna_context *ctx, const lna_array *a, const lna_arra
     shape->dims[0] = lna_rows(a);
     shape->dims[1] = lna_columns(b);
     return lna_check_shape(ctx, shape->rank, shape->dims);
-}
-
-/* A view of `a` with a new dimension of extent 1 at `axis`, which is 0 or 2. */
-static lna_array *with_unit_axis(lna_context *ctx, const lna_array *a, int axis) {
-    int64_t dims[LNA_MAX_RANK + 1];
-    int rank = (int)lna_most(a->layout.rank, 2) + 1;
-    for (int d = 0; d < rank; d++)
-        dims[d] = d == axis ? 1 : lna_extent(&a->layout, d - (d > axis));
-    return lna_reshape(ctx, a, rank, dims, LNA_ORDER_F);
-}
-
-/* BLAS has no integers, so this is a fused sum of products, wrapped to the type's width. */
-static lna_array *integer_product(lna_context *ctx, const lna_array *a, const lna_array *b,
-                                  const lna_shape *shape, lna_options options) {
-    lna_array *left = lna_as(ctx, with_unit_axis(ctx, a, 2), options.dtype);
-    lna_array *right = lna_as(ctx, with_unit_axis(ctx, b, 0), options.dtype);
-    lna_along inner = {.count = 1, .dims = (int64_t[]){2}, .drop = true};
-    lna_array *sum = lna_reduce(ctx, LNA_SUM, lna_pair(ctx, LNA_MUL, left, right), inner);
-    if (lna_dtypes[options.dtype].size < 8) {
-        lna_value low = lna_int(lna_lowest(options.dtype));
-        lna_value bits = lna_int((int64_t)lna_highest(options.dtype) - low.as.integer);
-        sum = lna_with(ctx, LNA_BAND, lna_with(ctx, LNA_SUB, sum, low), bits);
-        sum = lna_with(ctx, LNA_ADD, sum, low);
-    }
-    return lna_copy(ctx, lna_reshape(ctx, sum, shape->rank, shape->dims, LNA_ORDER_F), options);
 }
 
 /* Describes a's matrices to BLAS, if its strides allow. */
@@ -114,6 +91,58 @@ static lna_array *blas_product(lna_context *ctx, const lna_array *a, const lna_a
         return NULL;
     gemm.c = (lna_matrices){lna_data(c), false, gemm.m, 0};
     return run_batches(ctx, gemm, (const lna_array *[]){a, b, c}, shape->rank - 1) ? NULL : c;
+}
+
+/* ---- Integers, which BLAS lacks ---- */
+
+/* A view of `a` with a new dimension of extent 1 at `axis`, which is 0 or 2. */
+static lna_array *with_unit_axis(lna_context *ctx, const lna_array *a, int axis) {
+    int64_t dims[LNA_MAX_RANK + 1];
+    int rank = (int)lna_most(a->layout.rank, 2) + 1;
+    for (int d = 0; d < rank; d++)
+        dims[d] = d == axis ? 1 : lna_extent(&a->layout, d - (d > axis));
+    return lna_reshape(ctx, a, rank, dims, LNA_ORDER_F);
+}
+
+static lna_array *sum_of_products(lna_context *ctx, const lna_array *a, const lna_array *b,
+                                  const lna_shape *shape, lna_dtype dtype) {
+    lna_array *left = lna_as(ctx, with_unit_axis(ctx, a, 2), dtype);
+    lna_array *right = lna_as(ctx, with_unit_axis(ctx, b, 0), dtype);
+    lna_along inner = {.count = 1, .dims = (int64_t[]){2}, .drop = true};
+    lna_array *sum = lna_reduce(ctx, LNA_SUM, lna_pair(ctx, LNA_MUL, left, right), inner);
+    return lna_reshape(ctx, sum, shape->rank, shape->dims, LNA_ORDER_F);
+}
+
+/* Finds a float that holds every partial sum exactly, if each element is used often enough to repay
+ * the search and a conversion. On a GPU the search would wait for the device. */
+static lna_status find_exact_float(lna_context *ctx, const lna_array *a, const lna_array *b,
+                                   lna_device device, lna_dtype *exact) {
+    *exact = LNA_DEFAULT_DTYPE;
+    if (device != LNA_CPU || lna_least(lna_rows(a), lna_columns(b)) < LEAST_USES)
+        return LNA_OK;
+    double left, right;
+    LNA_TRY(lna_read_largest(ctx, lna_as(ctx, a, LNA_F64), &left));
+    LNA_TRY(lna_read_largest(ctx, lna_as(ctx, b, LNA_F64), &right));
+    double bound = left * right * (double)lna_rows(b);
+    *exact = bound < 0x1p24 ? LNA_F32 : bound < 0x1p53 ? LNA_F64 : LNA_DEFAULT_DTYPE;
+    return LNA_OK;
+}
+
+/* Sums wrap to the type's width. */
+static lna_array *integer_product(lna_context *ctx, const lna_array *a, const lna_array *b,
+                                  const lna_shape *shape, lna_options options) {
+    lna_options exact = options;
+    if (find_exact_float(ctx, a, b, options.device, &exact.dtype))
+        return NULL;
+    lna_array *sum = exact.dtype ? lna_as(ctx, blas_product(ctx, a, b, shape, exact), LNA_S64)
+                                 : sum_of_products(ctx, a, b, shape, options.dtype);
+    if (lna_dtypes[options.dtype].size < 8) {
+        lna_value low = lna_int(lna_lowest(options.dtype));
+        lna_value bits = lna_int((int64_t)lna_highest(options.dtype) - low.as.integer);
+        sum = lna_with(ctx, LNA_BAND, lna_with(ctx, LNA_SUB, sum, low), bits);
+        sum = lna_with(ctx, LNA_ADD, sum, low);
+    }
+    return lna_copy(ctx, sum, options);
 }
 
 static lna_array *multiply(lna_context *ctx, const lna_array *a, const lna_array *b) {

@@ -44,7 +44,8 @@ static void neighbours(lna_context *ctx, const lna_array *runs, const lna_array 
     if (!places[0] || !places[1])
         return;
     int64_t count = position->layout.dims[0];
-    bool select = runs->layout.dims[0] >= SELECT_LENGTH && 2 * count <= SELECT_PLACES;
+    bool select = runs->layout.dims[0] >= SELECT_LENGTH && 2 * count <= SELECT_PLACES &&
+                  runs->dtype >= LNA_F32;
     lna_array *found = select ? select_places(ctx, runs, places) : lna_sort(ctx, runs, 1, false);
     for (int i = 0; i < 2; i++)
         values[i] = lna_as(ctx,
@@ -112,7 +113,9 @@ static lna_array *quantiles(lna_context *ctx, const lna_array *a, const lna_axes
     }
     if (a->elements == 0 || count == 0)
         return lna_constant(ctx, lna_real(NAN), shape.rank, shape.dims, options);
-    lna_array *runs = lna_as_runs(ctx, a, axes->axes, lna_working(options.dtype), LNA_ORDER_F);
+    bool narrow = lna_dtypes[a->dtype].size <= 2 && options.device == LNA_CPU; /* it is counted */
+    lna_dtype dtype = narrow ? a->dtype : lna_working(options.dtype);
+    lna_array *runs = lna_as_runs(ctx, a, axes->axes, dtype, LNA_ORDER_F);
     lna_array *result = lna_as(ctx, of_runs(ctx, runs, asked, axes->skip_nan), options.dtype);
     if (count > 1) {
         int64_t split[] = {count, lna_product(place, shape.dims), -1};

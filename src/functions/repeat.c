@@ -1,8 +1,10 @@
-/* Arrays that repeat or stack others: tile, repeat_each, meshgrid and stack. */
-#include <stdlib.h>
-
+/* Arrays that repeat others: tile, repeat_each and meshgrid. */
 #include "functions/shape.h"
 #include "lunarray_order.h"
+
+enum { FEW_REPEATS = 4 };
+
+static const char bad_count[] = "a count is negative, not whole or too large";
 
 static lna_status repeated_shape(lna_context *ctx, const lna_layout *layout, const int64_t *times,
                                  int64_t *dims) {
@@ -56,7 +58,7 @@ lna_array *lna_tile(lna_context *ctx, const lna_array *a, int count, const int64
     return repeat(ctx, a, rank, all, false);
 }
 
-/* Checks one count for each of `extent` slices, and gives them as s64 on `device`. */
+/* Checks one whole count for each of `extent` slices, and gives them as s64 on `device`. */
 static lna_array *check_counts(lna_context *ctx, const lna_array *times, int64_t extent,
                                lna_device device) {
     if (!times)
@@ -64,34 +66,53 @@ static lna_array *check_counts(lna_context *ctx, const lna_array *times, int64_t
     if (!lna_is_line(times) || times->elements != extent)
         return LNA_FAIL_NULL(ctx, LNA_INVALID, "expected %lld counts, not shape %s",
                              (long long)extent, LNA_SHAPE_TEXT(times->layout));
-    times = lna_flat(ctx, times, LNA_ORDER_F);
+    if (times->layout.rank != 1)
+        times = lna_flat(ctx, times, LNA_ORDER_F);
     lna_array *counts = lna_as_dense(ctx, times, (lna_options){.dtype = LNA_S64, .device = device});
-    lna_value most = lna_int(INT64_MAX / 2 / lna_most(extent, 1)), bad;
-    lna_array *wrong =
-        lna_pair(ctx, LNA_NE, lna_clamp(ctx, lna_of(counts), lna_int(0), most), times);
-    if (lna_item(ctx, lna_reduce(ctx, LNA_ANY, wrong, (lna_along){0}), &bad))
-        return NULL;
-    if (bad.as.integer)
-        return LNA_FAIL_NULL(ctx, LNA_INVALID, "a count is negative, not whole or too large");
-    return counts;
+    if (!counts || (device == LNA_CPU && times->dtype < LNA_U64))
+        return counts;
+    lna_value most = lna_int(INT64_MAX / 2 / lna_most(extent, 1));
+    lna_array *kept = lna_clamp(ctx, lna_of(counts), lna_int(0), most);
+    return lna_holds_for_all(ctx, lna_pair(ctx, LNA_EQ, kept, times), bad_count) ? NULL : counts;
 }
 
-/* Marks the place at which each slice's run starts; a running total then names the slices. */
-static lna_array *repeat_by_counts(lna_context *ctx, const lna_array *a, const lna_array *times,
-                                   int axis) {
-    lna_options options = {LNA_S64, LNA_ORDER_F, a->storage->device};
-    lna_array *counts = check_counts(ctx, times, a->layout.dims[axis], options.device);
+/* Each place of the result lies in the first slice whose running total is above it. */
+static lna_array *search_slices(lna_context *ctx, const lna_array *counts) {
     lna_value total;
     if (lna_item(ctx, lna_reduce(ctx, LNA_SUM, counts, (lna_along){0}), &total))
         return NULL;
-    lna_scope scope = lna_scope_begin(ctx);
-    lna_array *before = lna_pair(ctx, LNA_SUB, lna_cumsum(ctx, counts, 1), counts);
-    lna_index starts = {.kind = LNA_INDEX_PICK, .pick = lna_with(ctx, LNA_ADD, before, lna_int(1))};
-    lna_array *marks = lna_zeros(ctx, 1, &(int64_t){total.as.integer + 1}, options);
-    if (!starts.pick || lna_add_at(ctx, marks, 1, &starts, lna_int(1)))
+    lna_array *places = lna_count_along(ctx, 0, total.as.integer, 0, counts->storage->device);
+    return lna_searchsorted(ctx, lna_cumsum(ctx, counts, 1), lna_of(places), true);
+}
+
+/* The same on the CPU. It writes a few places for any count, so that small ones take no branch. */
+static lna_array *list_slices(lna_context *ctx, const lna_array *counts) {
+    const int64_t *count = (const void *)lna_data(counts), extent = counts->elements;
+    uint64_t total = 0, seen = 0;
+    for (int64_t i = 0; i < extent; seen |= (uint64_t)count[i++])
+        total += (uint64_t)count[i];
+    if (seen > (uint64_t)(INT64_MAX / 2 / lna_most(extent, 1)))
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "%s", bad_count);
+    int64_t room = (int64_t)total + FEW_REPEATS;
+    lna_array *slices = lna_empty(ctx, 1, &room, lna_options_of(counts));
+    if (!slices)
         return NULL;
-    lna_array *slices = lna_cumsum(ctx, lna_section(ctx, marks, 0, 0, total.as.integer), 1);
-    slices = lna_scope_end(ctx, scope, slices);
+    int64_t *next = (void *)lna_data(slices);
+    for (int64_t i = 0; i < extent; next += count[i++]) {
+        for (int64_t k = 0; k < FEW_REPEATS; k++)
+            next[k] = i + 1;
+        for (int64_t k = FEW_REPEATS, end = count[i]; k < end; k++)
+            next[k] = i + 1;
+    }
+    return lna_section(ctx, slices, 0, 0, (int64_t)total);
+}
+
+static lna_array *repeat_by_counts(lna_context *ctx, const lna_array *a, const lna_array *times,
+                                   int axis) {
+    lna_array *counts = check_counts(ctx, times, a->layout.dims[axis], a->storage->device);
+    if (!counts)
+        return NULL;
+    lna_array *slices = (a->storage->device == LNA_CPU ? list_slices : search_slices)(ctx, counts);
     return lna_protect(lna_take(ctx, a, slices, axis + 1), NULL);
 }
 
@@ -141,27 +162,4 @@ lna_status lna_meshgrid(lna_context *ctx, int count, const lna_array *const *vec
             return lna_scope_status(ctx, scope, lna_failure(ctx));
     }
     return LNA_OK;
-}
-
-static lna_array *stack(lna_context *ctx, int count, const lna_array *const *arrays, int64_t dim,
-                        const lna_array **slices) {
-    for (int i = 0; i < count; i++) {
-        if (!(slices[i] = lna_unsqueeze(ctx, arrays[i], dim)))
-            return NULL;
-        const lna_layout *first = &arrays[0]->layout, *next = &arrays[i]->layout;
-        if (next->rank != first->rank || !lna_same_dims(first, next))
-            return LNA_FAIL_NULL(ctx, LNA_INVALID, "shapes %s and %s differ, so cannot be stacked",
-                                 LNA_SHAPE_TEXT(*first), LNA_SHAPE_TEXT(*next));
-    }
-    return lna_concat(ctx, count, slices, dim);
-}
-
-lna_array *lna_stack(lna_context *ctx, int count, const lna_array *const *arrays, int64_t dim) {
-    const lna_array **slices = calloc((size_t)lna_most(count, 1), sizeof(lna_array *));
-    if (!slices)
-        return LNA_FAIL_NULL(ctx, LNA_NO_MEMORY, "out of memory");
-    lna_scope scope = lna_scope_begin(ctx);
-    lna_array *result = lna_scope_end(ctx, scope, stack(ctx, count, arrays, dim, slices));
-    free(slices);
-    return result;
 }

@@ -8,6 +8,8 @@
 /* Turns a list of different dimensions into a bit an axis. */
 lna_status lna_check_dims(lna_context *ctx, const lna_array *a, int count, const int64_t *dims,
                           uint32_t *axes);
+/* The axis of a dimension that is to be added to `rank` others. */
+lna_status lna_check_new_dim(lna_context *ctx, int rank, int64_t dim, int *axis);
 void lna_drop_axes(lna_layout *layout, uint32_t axes);
 
 /* Keeps `length` places of an axis. */

@@ -1,7 +1,7 @@
 /* Sorting, and what follows from it: the best k, the distinct values, and searching. */
 #include "functions/order.h"
 
-/* Back ends order elements of 32 and 64 bits. */
+/* Back ends search, and a GPU sorts, elements of 32 and 64 bits. */
 static lna_dtype ordered_as(lna_dtype dtype) {
     return lna_dtypes[dtype].size >= 4 ? dtype : dtype == LNA_F16 ? LNA_F32 : LNA_S32;
 }
@@ -39,7 +39,8 @@ static lna_array *sort_along(lna_context *ctx, const lna_array *a, int axis, boo
         shape.dims[axis] = ranked;
     if (!lna_product(shape.rank, shape.dims))
         return lna_dense(ctx, shape.rank, shape.dims, options);
-    lna_array *runs = lna_as_runs(ctx, a, 1U << axis, ordered_as(a->dtype), a->order);
+    lna_dtype dtype = options.device == LNA_CPU ? a->dtype : ordered_as(a->dtype);
+    lna_array *runs = lna_as_runs(ctx, a, 1U << axis, dtype, a->order);
     if (!runs)
         return NULL;
     lna_sorting sorting = {.dtype = runs->dtype,

@@ -156,18 +156,21 @@ lna_array *lna_squeeze(lna_context *ctx, const lna_array *a, int count, const in
     return lna_view(ctx, a, &plan.layout);
 }
 
+lna_status lna_check_new_dim(lna_context *ctx, int rank, int64_t dim, int *axis) {
+    *axis = 0;
+    return rank == LNA_MAX_RANK ? lna_check_shape(ctx, rank + 1, NULL)
+                                : lna_check_dim(ctx, rank + 1, dim, axis);
+}
+
 lna_array *lna_unsqueeze(lna_context *ctx, const lna_array *a, int64_t dim) {
-    if (!a)
-        return NULL;
-    int axis = 0, rank = a->layout.rank + 1;
-    if (rank > LNA_MAX_RANK ? lna_check_shape(ctx, rank, NULL)
-                            : lna_check_dim(ctx, rank, dim, &axis))
+    int axis;
+    if (!a || lna_check_new_dim(ctx, a->layout.rank, dim, &axis))
         return NULL;
     lna_plan plan;
     lna_layout *layout = lna_plan_init(&plan, &a->layout);
     layout->rank = axis;
     lna_pad_rank(layout, axis + 1);
-    for (; layout->rank < rank; layout->rank++) {
+    for (; layout->rank <= a->layout.rank; layout->rank++) {
         layout->dims[layout->rank] = a->layout.dims[layout->rank - 1];
         layout->strides[layout->rank] = a->layout.strides[layout->rank - 1];
     }

@@ -83,6 +83,7 @@ describe("la.array", function()
 
   it("says where a table is malformed", function()
     fails(function() la.array({{1, 2}, {3}}) end, "table[2]", "ragged")
+    fails(function() la.array({1, nil, 3, x = 2}) end, "array: ", "list")
     fails(function() la.array({{1}, {2, 3}}) end, "table[2]", "ragged")
     fails(function() la.array({{1, 2}, 3}) end, "table[2]")
     fails(function() la.array({1, {2}}) end, "table[2]", "not a number")

@@ -82,6 +82,28 @@ describe("sort and argsort", function()
     end
   end)
 
+  it("order 8- and 16-bit types as they order the same values in f32", function()
+    la.seed(3)
+    local exactly = {rtol = 0, atol = 0, equal_nan = true}
+    for _, dtype in ipairs({"b8", "s8", "u8", "s16", "u16", "f16"}) do
+      for _, n in ipairs({5, 40, 511, 512, lengths[#lengths]}) do
+        local shape = {n, n < 100 and 17 or 2}
+        local bits = la.randu(shape, dtype == "f16" and "u16" or dtype):to_ctype()
+        local x = la.array(bits, shape, dtype)
+        local wide, way = x:as_type("f32"), {descending = n % 2 == 0}
+        assert.equal(dtype, x:sort(way):dtype())
+        assert.is_true(x:sort(way):as_type("f32"):allclose(wide:sort(way), exactly))
+        assert.equal(wide:argsort(way), x:argsort(way))
+        assert.equal(select(2, wide:topk(3)), select(2, x:topk(3)))
+      end
+    end
+  end)
+
+  support.needing("the CPU")("need no wider copy of narrow values", function()
+    local code = "local a = la.randu(1e6, 's16'):eval(); la.eval(a:sort(), a:median(1));"
+    assert.equal("true\n", (support.run({"-e", code .. "print(la.memory().peak < 6.5e6)"})))
+  end)
+
   it("treat every line of a view as they treat it alone", function()
     la.seed(2)
     local block = (la.randn(19, 6, 35, "f64") * 4):round()
@@ -140,8 +162,10 @@ describe("topk", function()
     la.seed(3)
     for _, n in ipairs(lengths) do
       local x = (la.randn(n, 2, "f64") * 50):round()
-      for _, k in ipairs({1, (n + 1) // 2, n}) do
+      local close = la.where(x:eq(0), -1e300, 1 + x * 2 ^ -52)
+      for _, k in ipairs({1, n // 20 + 1, (n + 1) // 2, n}) do
         assert.equal(x:argsort({descending = true})[{{1, k}}], select(2, x:topk(k)))
+        assert.equal(close:argsort({descending = true})[{{1, k}}], select(2, close:topk(k)))
       end
     end
   end)

@@ -28,6 +28,7 @@ describe("matmul", function()
     la.seed(1)
     local sizes = {
       {3, 4, 5}, {1, 30, 20}, {20, 30, 1}, {1, 300, 1}, {9, 8, 7}, {70, 66, 65}, {6, 9001, 7},
+      {2, 2, 9}, {3, 3, 1}, {4, 4, 4}, {6, 5, 7}, {70, 1100, 66},
     }
     for _, dtype in ipairs(linear.dtypes) do
       for _, size in ipairs(sizes) do
@@ -36,6 +37,23 @@ describe("matmul", function()
           close(by_sums(a, b), left:matmul(b))
           close(by_sums(a, b), left:matmul(b:copy("c")))
         end
+      end
+    end
+  end)
+
+  it("is exact for integers of any size, and wraps at their width", function()
+    la.seed(3)
+    for _, dtype in ipairs({"s8", "u8", "s16", "s32", "u32", "s64", "u64"}) do
+      local bits = tonumber(dtype:sub(2))
+      for _, size in ipairs({3, 11, 25, 40}) do
+        local most = 1 << math.min(size, bits - 2)
+        local a = la.randint(dtype:find("^s") and -most or 0, most, {9, 33}, dtype)
+        local b = la.randint(0, most, {33, 5}, dtype)
+        local sums = la.zeros(9, 5, dtype)
+        for k = 1, 33 do
+          sums = sums + a({}, k) * b({k, k})
+        end
+        holds(sums:to_table(), a:matmul(b), dtype)
       end
     end
   end)

@@ -81,7 +81,11 @@ describe("repeating", function()
     holds({{1, 1, 2, 2, 3, 3}, {4, 4, 5, 5, 6, 6}}, matrix():repeat_each(2, 2))
     holds({{1, 1, 3}, {4, 4, 6}}, matrix():repeat_each({2, 0, 1}, 2))
     holds({2, 2, 2}, la.range(1, 3):repeat_each(la.array({0, 3, 0})))
+    holds({1, 1, 1, 1, 1, 1, 3, 4}, la.range(1, 5):repeat_each({6, 0, 1, 1, 0}))
     holds({}, la.zeros(0):repeat_each({}))
+    for _, counts in ipairs({{1, -1}, {math.maxinteger, math.maxinteger}}) do
+      fails(function() matrix():repeat_each(counts) end, "negative, not whole or too large")
+    end
     fails(function() matrix():repeat_each(1.5) end, "integer")
     fails(function() matrix():repeat_each({1, 1, 1}) end, "expected 2 counts")
     for _, count in ipairs({-1, 0.5, 0 / 0, 2 ^ 63}) do

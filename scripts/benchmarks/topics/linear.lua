@@ -4,7 +4,8 @@ local la = require "lunarray"
 ---@type table<string, fun(...: lunarray.Array): ...>
 local rows = {}
 
-local direct = "solve inv svdvals det slogdet lstsq pinv matrix_rank qr cholesky dot norm outer kron trace"
+local direct = [[solve inv det slogdet lstsq pinv matrix_rank qr cholesky svdvals
+  dot norm outer kron trace]]
 for name in direct:gmatch("%S+") do
   rows[name] = la[name]
 end

@@ -28,7 +28,8 @@ return {
   extents = asking("dims numdims elements strides offset order device dtype type"),
   extent = asking("size tensor_count length_per_slice offset_for_slice", 1),
   shapes = asking("is_empty is_scalar is_row is_column is_vector is_matrix is_linear is_owner"),
-  types = asking("is_real is_complex is_single is_double is_real_floating is_floating is_integer is_bool"),
+  types = asking([[is_real is_complex is_single is_double is_real_floating is_floating
+    is_integer is_bool]]),
   storage = asking("is_sparse is_compressed inner_stride element_stride raw_ptr device_ptr"),
   text = asking("shape_info"),
   per_slice = asking("tensors_per_slice", 10),
