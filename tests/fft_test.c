@@ -1,14 +1,8 @@
-/* FFTs in a host: from a Lua state in each of 8 threads, and across forks while those threads plan.
- */
-#include <lauxlib.h>
-#include <lualib.h>
+/* FFTs in a host: from a state in each of 8 threads, and across forks while those threads plan. */
 #include <pthread.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include "lunarray_lua.h"
+#include "host.h"
 
 enum { THREADS = 8, FORKS = 8, SKIPPED = 77 };
 
@@ -26,17 +20,8 @@ static const char work[] =
     "  assert((wave:fft():ifft() - wave):abs():max() < 1e-5)\n"
     "end";
 
-/* Ends the process, with the status for a skipped test if the build has no FFTW. */
-static _Noreturn void fail(const char *cause) {
-    fprintf(stderr, "%s\n", cause);
-    _exit(strstr(cause, "need the module") ? SKIPPED : 1);
-}
-
 static lua_State *prepare(int first, int count) {
-    lua_State *L = luaL_newstate();
-    luaL_openlibs(L);
-    luaL_requiref(L, "lunarray", luaopen_lunarray, 0);
-    lua_setglobal(L, "la");
+    lua_State *L = open_state(NULL);
     luaL_loadstring(L, work);
     lua_pushinteger(L, first);
     lua_pushinteger(L, count);
@@ -44,8 +29,11 @@ static lua_State *prepare(int first, int count) {
 }
 
 static void *finish(void *L) {
-    if (lua_pcall(L, 2, 0, 0))
-        fail(lua_tostring(L, -1));
+    if (lua_pcall(L, 2, 0, 0)) {
+        if (strstr(lua_tostring(L, -1), "need the module")) /* the build has no FFTW */
+            _exit(SKIPPED);
+        fail(lua_tostring(L, -1), __LINE__);
+    }
     lua_close(L);
     return NULL;
 }
@@ -58,16 +46,14 @@ static void transform_in_child(int first) {
         _exit(0);
     }
     int status;
-    if (child < 0 || waitpid(child, &status, 0) != child || status != 0)
-        fail("a forked child could not transform");
+    CHECK(child > 0 && waitpid(child, &status, 0) == child && status == 0);
 }
 
 int main(void) {
     pthread_t threads[THREADS];
     finish(prepare(0, 1));
     for (int i = 0; i < THREADS; i++)
-        if (pthread_create(&threads[i], NULL, finish, prepare(19 * i, 300)))
-            fail("a thread did not start");
+        CHECK(!pthread_create(&threads[i], NULL, finish, prepare(19 * i, 300)));
 #ifndef __SANITIZE_ADDRESS__ /* whose allocator may be locked at a fork */
     for (int i = 0; i < FORKS; i++)
         transform_in_child(i);

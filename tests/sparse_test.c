@@ -1,14 +1,5 @@
 /* Sparse arrays through the C interface: their lives, failures that flow through, and hosts. */
-#include <lauxlib.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "lunarray_lua.h"
-#include "lunarray_sparse.h"
-
-#define CHECK(test)                                                                                \
-    ((test) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #test), exit(1)))
+#include "host.h"
 
 static const lna_options on_cpu = {LNA_F64, LNA_DEFAULT_ORDER, LNA_CPU};
 
@@ -57,8 +48,7 @@ static int take_dense(lua_State *L) {
 }
 
 static void is_refused_by_hosts(void) {
-    lua_State *L = luaL_newstate();
-    luaL_requiref(L, "la", luaopen_lunarray, 1);
+    lua_State *L = open_state(NULL);
     lua_register(L, "take_dense", take_dense);
     CHECK(luaL_dostring(L, "take_dense(la.sparse({1}, 1, 1))"));
     CHECK(strstr(lua_tostring(L, -1), "to_dense"));

@@ -4,8 +4,7 @@ local scratch = require "scratch"
 local fails, holds, shell = support.fails, support.holds, support.shell
 local path, read, write, refused = scratch.path, scratch.read, scratch.write, scratch.refused
 
-before_each(scratch.open)
-after_each(scratch.close)
+scratch.for_each_test()
 
 describe(".npy", function()
   local function npy(descr, shape, data, fortran, version)
@@ -133,8 +132,7 @@ describe("a bad call", function()
   it("names its cause", function()
     shell(("mkdir %s/d.csv; mkfifo %s/pipe.csv"):format(path(""), path("")))
     for name, cause in pairs({["d.csv"] = "regular", ["pipe.csv"] = "regular",
-      ["a.xyz"] = "npy npz",
-                              ["none/a.npy"] = "No such file"}) do
+      ["a.xyz"] = "npy npz", ["none/a.npy"] = "No such file"}) do
       fails(function() la.load(path(name)) end, "load: ", name, cause)
       fails(function() la.save(path(name), la.ones(1)) end, "save: ", name, cause)
     end
@@ -143,6 +141,8 @@ describe("a bad call", function()
     fails(function() la.load(file, {delimiter = '"'}) end, "delimiter")
     fails(function() la.load(file, {text = {"y"}}) end, 'no column "y"')
     fails(function() la.save(path("a.npy"), {x = la.ones(1)}) end, "one array")
+    fails(function() la.save(file, {x = {1, 2}}) end, 'column "x" must be an array')
+    fails(function() la.save(file, {{1, 2}}) end, "la.array")
     fails(function() la.save(path("a.npz"), la.ones(1)) end, "by name")
     fails(function() la.save(path("a.npy"), la.ones(1), {append = true}) end, "append")
     fails(function() la.load(file, {map = true}) end, "no use for map")

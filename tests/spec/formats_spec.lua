@@ -4,8 +4,7 @@ local scratch = require "scratch"
 local fails, holds, identical = support.fails, support.holds, scratch.identical
 local path, read, write, refused = scratch.path, scratch.read, scratch.write, scratch.refused
 
-before_each(scratch.open)
-after_each(scratch.close)
+scratch.for_each_test()
 
 describe("ArrayFire's format", function()
   local function record(key, code, dims, data)

@@ -74,7 +74,7 @@ describe("la.help", function()
   it("describes topics and properties, and searches for other words", function()
     for _, topic in ipairs(book.topics) do
       assert.matches(topic.title, help(topic.name .. "/"), 1, true)
-      assert.matches(topic.name .. "/  " .. topic.title, help(), 1, true)
+      assert.matches(topic.name .. "/ " .. topic.title, (help():gsub(" +", " ")), 1, true)
     end
     assert.matches("^a.T: .*swapped", help("T"))
     assert.matches("Did you mean linspace?", help("linspcae"), 1, true)

@@ -97,8 +97,7 @@ describe("a plot on a terminal", function()
 end)
 
 describe("a terminal that shows pictures", function()
-  before_each(scratch.open)
-  after_each(scratch.close)
+  scratch.for_each_test()
 
   it("stops gnuplot at Ctrl-C, and returns to the prompt", function()
     support.shell("chmod +x " .. scratch.write("gnuplot",

@@ -4,8 +4,7 @@ local scratch = require "scratch"
 local support = require "support"
 local fails, quote = support.fails, support.quote
 
-before_each(scratch.open)
-after_each(scratch.close)
+scratch.for_each_test()
 
 local function saved(name, draw, options, ...)
   options.file = scratch.path(name)
@@ -162,9 +161,12 @@ end)
 
 describe("la.hist", function()
   it("has bars as tall as the counts", function()
-    local red = in_red(la.hist, {bins = 4, ylim = {0, 4}}, {0.1, 0.6, 0.6, 0.7, 0 / 0, 0.9, 0.9})
-    for bin, count in ipairs({1, 0, 3, 2}) do
-      support.near(count / 4, red[{{}, math.floor((bin - 0.4) / 4 * red:size(2))}]:mean(), 0.02)
+    local data = {0.1, 0.6, 0.6, 0.65, 0 / 0, 0.9, 0.9}
+    for _, bins in ipairs({4, {0, 0.25, 0.5, 0.75, 1}}) do
+      local red = in_red(la.hist, {bins = bins, ylim = {0, 4}}, data)
+      for bin, count in ipairs({1, 0, 3, 2}) do
+        support.near(count / 4, red[{{}, math.floor((bin - 0.4) / 4 * red:size(2))}]:mean(), 0.02)
+      end
     end
   end)
 
@@ -333,7 +335,7 @@ describe("a mistake", function()
     fails(function() la.plot(la.ones(2, 1001)) end, "more than 1000 series")
     fails(function() la.plot(la.ones(2, 2, 2)) end, "2x2x2")
     fails(function() la.hist(la.eye(2):to_sparse()) end, "to_dense")
-    fails(function() la.scatter({1, 2}, {values = la.ones(3)}) end, "2 points", "'values' has 3")
+    fails(function() la.scatter({1, 2}, {values = {1, 2, 3}}) end, "2 points", "'values' has 3")
     fails(function() la.imshow(la.ones(2, 2, 5)) end, "2x2x5")
     fails(function() la.imshow(la.eye(2), {colormap = "jet"}) end, "viridis")
   end)

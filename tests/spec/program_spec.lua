@@ -1,13 +1,9 @@
 -- The lunarray program.
+local scratch = require "scratch"
 local support = require "support"
 local run = support.run
 
-local function with_script(text)
-  local path = os.tmpname()
-  local file <close> = io.open(path, "w")
-  file:write(text)
-  return path
-end
+scratch.for_each_test()
 
 describe("the program", function()
   it("runs each -e in order, with the library loaded", function()
@@ -17,8 +13,7 @@ describe("the program", function()
   end)
 
   it("passes a script its arguments", function()
-    local path = with_script("#!/usr/bin/env lunarray\nprint(arg[-1], arg[0], #arg, ...)")
-    finally(function() os.remove(path) end)
+    local path = scratch.write("a.lua", "#!/usr/bin/env lunarray\nprint(arg[-1], arg[0], #arg, ...)")
     assert.same({"--\t" .. path .. "\t2\t-e\tb c\n", 0}, {run({"--", path, "-e", "b c"})})
     assert.same({"-\tx\n", 0}, {run({"-", "x"}, "local name = arg[0]\nprint(name, ...)")})
   end)
@@ -43,9 +38,8 @@ describe("the program", function()
   end)
 
   it("quotes a script's lines, and suggests names", function()
-    local path = with_script(
+    local path = scratch.write("a.lua",
       "local np = la\nlocal function f()\n  return np.zeroes(3) + 1\nend\nf()")
-    finally(function() os.remove(path) end)
     local expected = "lunarray: PATH:3: attempt to call a nil value (field 'zeroes'); " ..
       "did you mean np.zeros?\n    return np.zeroes(3) + 1\n  called from PATH:5\n    f()\n"
     assert.same({expected:gsub("PATH", path), 1}, {run({path})})

@@ -243,7 +243,7 @@ describe("the tools", function()
       assert.equal(help, repl:says(input))
     end
     assert.equal(repl:says("?linspace"), repl:says("?linsp\t"))
-    assert.matches("linear/ .* matmul ", repl:says("?"))
+    assert.matches("linear/ +Linear algebra", repl:says("?"))
   end)
 
   it("list the prompt's arrays, and time, explain and profile them", function()

@@ -1,13 +1,17 @@
 -- A folder of files for each test, and what the specs of files share.
 local assert = require "luassert"
+local busted = require "busted"
 local la = require "lunarray"
 local support = require "support"
 
 local scratch = {}
 local folder
 
-function scratch.open() folder = support.shell("mktemp -d"):gsub("\n", "") end
-function scratch.close() support.shell("rm -r " .. folder) end
+-- Gives each test of the calling spec a new folder.
+function scratch.for_each_test()
+  busted.before_each(function() folder = support.shell("mktemp -d"):gsub("\n", "") end)
+  busted.after_each(function() support.shell("rm -r " .. folder) end)
+end
 
 function scratch.path(name) return folder .. "/" .. name end
 

@@ -4,8 +4,7 @@ local scratch = require "scratch"
 local fails, holds, shell = support.fails, support.holds, support.shell
 local path, read, write, refused = scratch.path, scratch.read, scratch.write, scratch.refused
 
-before_each(scratch.open)
-after_each(scratch.close)
+scratch.for_each_test()
 
 describe("loading CSV", function()
   local function csv(text, options)
