@@ -43,11 +43,11 @@ local Array = {}
 ---@field aspect? "equal"|"auto" "equal" makes a unit as long on both axes, and "auto" fills the picture.
 
 ---@class lunarray.ScatterOptions: lunarray.SeriesOptions, lunarray.ColorOptions
----@field values? lunarray.Array Colours each point by its number.
+---@field values? lunarray.Array|number[] Colours each point by its number.
 ---@field groups? lunarray.Array|string[] Makes a series of each group of points.
 
 ---@class lunarray.HistOptions: lunarray.SeriesOptions
----@field bins? integer|lunarray.Array A count, or the edges.
+---@field bins? integer|lunarray.Array|number[] A count, or the edges.
 ---@field density? boolean Scales each histogram to an area of 1.
 
 ---@class lunarray.ImshowOptions: lunarray.FigureOptions, lunarray.ColorOptions

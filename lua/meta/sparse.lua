@@ -9,8 +9,8 @@
 -- local web = la.sparse({{7, 999999999}}, 1, {1e9, 1e9})
 -- ```
 --
--- Sparse arrays never change. Any write, and any function that this page does not list (`la.save`
--- too), is an error that names `to_dense`.
+-- Sparse arrays never change, and their files are [Matrix Market](../files.md#matrix-market). Any
+-- write, and any other function that this page does not list, is an error that names `to_dense`.
 -- [conjugate_gradient.lua](../../scripts/examples/conjugate_gradient.lua) solves a Poisson
 -- problem, and `src/lunarray_sparse.h` is the C interface.
 

@@ -6,7 +6,7 @@
 local Array = {}
 
 ---Prints the documentation of a function, or of a topic such as `"linear/"`. It searches for any
----other word, and with none lists every function.
+---other word, and with none lists the topics.
 ---@param name? string|function
 function la.help(name) end
 

@@ -141,13 +141,12 @@ end
 
 ---@return string
 local function overview()
-  local parts = {'la.help("sum"), or ?sum at the prompt, describes a function. A topic below,\n'
-    .. 'such as "linear/", gives its rules, and any other word is searched for.'}
+  local lines = {'la.help("sum"), or ?sum at the prompt, describes a function, and any other',
+                 'word is searched for. A topic, as in ?linear/, lists its functions and rules:', ""}
   for _, topic in ipairs(book.topics) do
-    parts[#parts + 1] = ("%s/  %s\n%s"):format(topic.name, topic.title,
-                                               wrap(table.concat(manual.names(topic), " "), "  "))
+    lines[#lines + 1] = ("  %-13s %s"):format(topic.name .. "/", topic.title)
   end
-  return join(parts)
+  return table.concat(lines, "\n")
 end
 
 ---@param word string

@@ -133,18 +133,6 @@ function manual.summary(entry)
   return (first or ""):gsub("\n", " "), (rest or ""):match("^(.-)%s*$")
 end
 
----@param topic lunarray.Topic
----@return string[]
-function manual.names(topic)
-  local names = {}
-  for _, section in ipairs(topic) do
-    for _, entry in ipairs(section) do
-      names[#names + 1] = entry.name
-    end
-  end
-  return names
-end
-
 ---A type, as people read it.
 ---@param book lunarray.Manual
 ---@param type string

@@ -195,8 +195,8 @@ end
 ---@param options table
 ---@return integer|lunarray.Array bins, number[]? range
 local function choose_bins(samples, options)
-  if read.is_array(options.bins) then
-    return options.bins
+  if options.bins and type(options.bins) ~= "number" then
+    return read.data(options.bins, "bins")
   end
   local span, most, is_whole = axis.fit("x", options, samples, 0), 0, not options.xlim
   local low, high = math.min(span.first, span.last), math.max(span.first, span.last)

@@ -95,6 +95,7 @@ local function either(first, second)
 end
 
 local array = such_that(options.is_array)
+local array_or_list = such_that(function(value) return array(value) or type(value) == "table" end)
 local series_colours = list_of(colour, 1, options.MAX_SERIES)
 local TEXT = {text, ("text of at most %d bytes"):format(MAX_TEXT)}
 local FLAG = {such_that(function(value) return type(value) == "boolean" end), "true or false"}
@@ -114,8 +115,8 @@ local kinds = {
           ("{width, height}, from 200 to %d pixels"):format(MAX_SIDE)},
   timeout = {such_that(function(value) return is_finite(value) and value > 0 end),
              "a positive number of seconds"},
-  bins = {function(value) return array(value) or whole(1000000)(value) end,
-          "a count from 1 to 1000000, or an array of edges"},
+  bins = {function(value) return array_or_list(value) or whole(1000000)(value) end,
+          "a count from 1 to 1000000, or the edges"},
   file = {such_that(function(value)
     return type(value) == "string" and not value:find("\0")
       and (value:find("%.[Pp][Nn][Gg]$") or value:find("%.[Ss][Vv][Gg]$"))
@@ -123,9 +124,8 @@ local kinds = {
   color = {series_colours, 'a colour, such as "red" or "#ff8800", or a list of them'},
   colormap = {function(value) return colours.maps[value] or list_of(colour, 2, 256)(value) end,
               "viridis, magma, inferno, plasma, coolwarm, gray, or a list of 2 to 256 colours"},
-  values = {array, "an array"},
-  groups = {such_that(function(value) return array(value) or type(value) == "table" end),
-            "an array or a list"},
+  values = {array_or_list, "an array or a list"},
+  groups = {array_or_list, "an array or a list"},
 }
 
 local COMMON = "title xlabel ylabel file size timeout "
