@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -72,7 +73,7 @@ static lna_status create_temporary(lna_context *ctx, lna_draft *draft, const str
 
 lna_status lna_draft_open(lna_context *ctx, const char *path, lna_draft *draft) {
     struct stat old;
-    *draft = (lna_draft){.replaces = stat(path, &old) == 0};
+    *draft = (lna_draft){.folder = -1, .replaces = stat(path, &old) == 0};
     if (!draft->replaces && errno != ENOENT)
         return LNA_SYSTEM_FAILURE(ctx);
     if (draft->replaces && !S_ISREG(old.st_mode))
@@ -84,6 +85,19 @@ lna_status lna_draft_open(lna_context *ctx, const char *path, lna_draft *draft) 
     if (!draft->target)
         return errno == ENOMEM ? LNA_OUT_OF_MEMORY(ctx) : LNA_SYSTEM_FAILURE(ctx);
     return create_temporary(ctx, draft, draft->replaces ? &old : NULL);
+}
+
+/* The lock is the folder's, since the file may not exist yet, and each append replaces it. */
+lna_status lna_draft_take_turn(lna_context *ctx, lna_draft *draft) {
+    char *folder = beside(draft->target, ".");
+    if (!folder)
+        return LNA_OUT_OF_MEMORY(ctx);
+    draft->folder = open(folder, O_RDONLY | O_CLOEXEC);
+    lna_status status =
+        draft->folder < 0 || flock(draft->folder, LOCK_EX) ? LNA_SYSTEM_FAILURE(ctx) : LNA_OK;
+    free(folder);
+    draft->replaces = true; /* it may have been made meanwhile */
+    return status;
 }
 
 /* The new file must be on the disk before it takes an old one's place. */
@@ -105,6 +119,8 @@ lna_status lna_draft_close(lna_context *ctx, lna_draft *draft, lna_status status
         if (status)
             unlink(draft->temporary);
     }
+    if (draft->folder >= 0)
+        close(draft->folder);
     free(draft->temporary);
     free(draft->target);
     return status;

@@ -103,6 +103,8 @@ static lna_status save_file(lna_context *ctx, const char *path, lna_contents con
     *count = contents.count;
     lna_draft draft;
     lna_status status = lna_draft_open(ctx, path, &draft);
+    if (!status && contents.encoding.append)
+        status = lna_draft_take_turn(ctx, &draft);
     save.stream = draft.stream;
     save.draft_path = draft.temporary;
     return lna_draft_close(ctx, &draft, status ? status : type.format->save(&save));

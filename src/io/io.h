@@ -103,10 +103,13 @@ typedef struct {
     FILE *stream;
     char *temporary, *target;
     bool replaces;
+    int folder; /* locked, or -1 */
 } lna_draft;
 
 /* Opens a temporary file beside the file that `path` leads to, with that file's permissions. */
 lna_status lna_draft_open(lna_context *ctx, const char *path, lna_draft *draft);
+/* For a draft that adds to the old file: waits until no other does, and holds them off. */
+lna_status lna_draft_take_turn(lna_context *ctx, lna_draft *draft);
 /* Renames it into place if `status` is LNA_OK and all of it was written; otherwise removes it. */
 lna_status lna_draft_close(lna_context *ctx, lna_draft *draft, lna_status status);
 

@@ -1,7 +1,6 @@
 local support = require "support"
 
-local iris = "../shared/data/csv/iris.csv"
-local with_iris = select(2, support.shell("test -r " .. iris)) == 0 and it or pending
+local with_iris, iris = support.with_data("csv/iris.csv")
 
 local function example(name, ...)
   local output, status = support.run({"scripts/examples/" .. name .. ".lua", ...})

@@ -116,6 +116,16 @@ describe("a save", function()
     end
   end)
 
+  it("that appends from several processes at once loses nothing", function()
+    for _, file in ipairs({path("a.af"), path("a.h5")}) do
+      local code = ("for i = 1, 10 do la.save(%q, {[os.getenv('WHO') .. i] = la.ones(1e4)}, "
+        .. "{append = true}) end"):format(file)
+      assert.equal("", (shell(("for who in a b c; do WHO=$who %s --device cpu -e %s & done; wait")
+        :format(support.quote(support.program), support.quote(code)))))
+      assert.equal(30, #la.list_arrays(file))
+    end
+  end)
+
   it("keeps permissions, and follows links", function()
     local file = write("a.npy", "old")
     shell(("cd %s; chmod 640 a.npy; ln -s a.npy link.npy; ln -s new.npy dangling.npy")
@@ -151,8 +161,7 @@ describe("a bad call", function()
 end)
 
 describe("files from other software", function()
-  local data = "../shared/data/"
-  local with_data = select(2, shell("test -d " .. data)) == 0 and it or pending
+  local with_data, data = support.with_data("")
 
   with_data("in " .. data .. " load with their known values", function()
     holds({{0, 1, 2}, {3, 4, 5}}, la.load(data .. "npy/data_float32_2x3_corder.npy"), "f32")

@@ -178,10 +178,7 @@ describe("lstsq, pinv and matrix_rank", function()
     close(la.ones(6), x[":, 1, 2"] / powers:matmul(coefficients):mean() * 6)
   end)
 
-  local path = "../shared/data/nist/Longley.dat"
-  local file <close> = io.open(path)
-  local text = file and file:read("a")
-  local with_longley = text and it or pending
+  local with_longley, path, text = support.with_data("nist/Longley.dat")
   with_longley("give the certified coefficients of " .. path .. " to 9 digits", function()
     local certified, numbers = {}, {}
     for value in text:gmatch("\n%s+B%d%s+(%S+)") do

@@ -14,10 +14,7 @@ describe("var and std", function()
     near(1, la.array(values, "f64"):std() / 0.1, 1e-8)
   end)
 
-  local path = "../shared/data/nist/NumAcc4.dat"
-  local file <close> = io.open(path)
-  local text = file and file:read("a")
-  local with_data = text and it or pending
+  local with_data, path, text = support.with_data("nist/NumAcc4.dat")
   with_data("give the certified value of " .. path, function()
     local values = {}
     for number in text:match("Data: Y(.*)"):gmatch("%d[%d.]+") do

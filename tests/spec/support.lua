@@ -102,6 +102,13 @@ function support.printed(action, ...)
   return table.concat(lines, "\n"), table.unpack(results, 1, results.n)
 end
 
+-- Gives busted's `it`, or `pending` if a file of outside data is absent; then its path and text.
+function support.with_data(name)
+  local path = "../shared/data/" .. name
+  local file <close> = io.open(path)
+  return file and busted.it or busted.pending, path, file and file:read("a")
+end
+
 function support.quote(word)
   return "'" .. word:gsub("'", "'\\''") .. "'"
 end
