@@ -25,7 +25,7 @@ enum {
     LNA_OPEN_COMMA = 8,
     LNA_NEEDS_STRTOD = 16,
     LNA_QUOTED = 32,
-    LNA_PADDED = 64, /* with zeros, as in 007. This and the rest describe integers. */
+    LNA_PADDED = 64, /* as 007 and +15551234567 are. This and the rest describe integers. */
     LNA_YEAR = 128,
     LNA_ROUNDS = 256, /* in f64 */
     LNA_BEYOND_S64 = 512,
@@ -149,8 +149,8 @@ lna_scan_number(const char *text, char mark, lna_cell *cell, bool has_slack) {
     cell->kind = end == whole_end ? LNA_CELL_INTEGER : LNA_CELL_REAL;
     cell->is_negative = *text == '-';
     if (end == whole_end)
-        traits = ((*digits == '0') & (whole > 1)) * LNA_PADDED | (value - 1900 <= 200) * LNA_YEAR |
-                 cell->is_negative * LNA_BEYOND_U64;
+        traits = (((*digits == '0') & (whole > 1)) || (*text == '+' && whole >= 8)) * LNA_PADDED |
+                 (value - 1900 <= 200) * LNA_YEAR | cell->is_negative * LNA_BEYOND_U64;
     if (whole + decimals > (end == whole_end ? 15 : LNA_SAFE_DIGITS))
         traits |= lna_long_number_traits(cell, digits, digits_end);
     cell->traits = traits;

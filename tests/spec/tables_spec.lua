@@ -71,6 +71,15 @@ describe("loading CSV", function()
     assert.same({"", "10151188881778163"}, info.columns.gaps)
   end)
 
+  it("keeps the plus of a telephone number, and takes a short one for a sign", function()
+    local text = "phone,change\n+15551234567,+3\n+442071234567,-2\n"
+    local matrix, info = csv(text)
+    assert.same({"+15551234567", "+442071234567"}, info.columns.phone)
+    holds({3, -2}, info.columns.change, "s64")
+    la.save(path("a.csv"), matrix, info)
+    assert.equal(text:gsub("%+3", "3"), read(path("a.csv")))
+  end)
+
   it("names the line and column of a bad cell", function()
     refused("a.csv", 'x,note,y\r\n1,"a\r\nb",2\r\n\r\n3,c,4O\r\n5,d,6\r\n',
       'line 5, column 3 (y): "4O"')
