@@ -40,6 +40,7 @@ foreach(spec ${specs})
   list(APPEND tests ${name})
 endforeach()
 
+add_subdirectory(engine)
 add_subdirectory(oracle)
 add_subdirectory(limited)
 

@@ -72,7 +72,7 @@ foreach(blocks 1 3 1056)
                     $<TARGET_FILE:cuda_compare_test> layouts reductions indexing library)
 endforeach()
 
-add_stand_in_test(engine engine_test 3)
+add_stand_in_test(engine engine_test small 1 3)
 foreach(spec ${specs} ${CMAKE_CURRENT_SOURCE_DIR}/device_spec.lua)
   get_filename_component(name ${spec} NAME_WE)
   add_stand_in_test(${name} ${interpreter} ${BUSTED_SCRIPT} ${spec})
