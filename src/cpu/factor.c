@@ -6,8 +6,7 @@
 #include "factor.h"
 
 enum {
-    SMALL_ORDER = 16,     /* up to here, elimination is quicker by hand */
-    LARGE_WORK = 1 << 21, /* multiplications from which OpenBLAS's threads pay */
+    SMALL_ORDER = 16, /* up to here, elimination is quicker by hand */
     QR_BLOCK = 32,
     QUERY = -1 /* as a workspace's length, asks for the best one */
 };
@@ -119,6 +118,17 @@ static bool workspace_fits(const lna_factoring *job) {
     return part_count(job) <= INT32_MAX && squares + blocks <= INT32_MAX;
 }
 
+/* The multiplications, times the threads, from which OpenBLAS's own threads pay. They meet after
+ * every panel of a factorisation, or every column of a reduction. */
+static double least_shared_work(lna_factor_kind kind) {
+    switch (kind) {
+    case LNA_FACTOR_SOLVE_LU:
+    case LNA_FACTOR_SUBSTITUTE: return 0x1p19;
+    case LNA_FACTOR_LU: return 0x1p27;
+    default: return 0x1p29;
+    }
+}
+
 lna_status lna_cpu_factor(lna_backend *self, lna_factoring *factoring) {
     if (!workspace_fits(factoring))
         return lna_report(self->shared, LNA_INVALID,
@@ -130,8 +140,8 @@ lna_status lna_cpu_factor(lna_backend *self, lna_factoring *factoring) {
                   (double)(solves ? factoring->columns : lna_least(factoring->m, factoring->n));
     /* Iterations make the spectral routines far slower than their order suggests. */
     double effort = factoring->kind >= LNA_FACTOR_SVD ? 32 * work + 2048 : work;
-    lna_blas_load load = {factoring->batches, effort, work > (solves ? LARGE_WORK / 8 : LARGE_WORK),
-                          is_small(factoring)};
+    bool large = work * self->shared->config.threads > least_shared_work(factoring->kind);
+    lna_blas_load load = {factoring->batches, effort, large, is_small(factoring)};
     batch_job job = {factoring, INT64_MAX, false};
     LNA_TRY(lna_run_blas(self->shared, load, run_range, &job));
     if (job.no_memory)

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/process.h"
@@ -19,7 +20,7 @@ enum {
     AHEAD = 16,               /* elements of a line, in fetching */
     LEAST_WIDENED = 33,
     TASK_POINTS = 1 << 13,
-    PAGE = 4096
+    NEARBY_BYTES = 4096
 };
 
 /* ---- The module ---- */
@@ -221,15 +222,15 @@ static lna_status run_lines(lna_backend *self, lines *job) {
      */
     bool by_parts = transform->length >= LNA_FFTW_LONG_LINE && tasks < 4 * (int64_t)cores;
     int threads = by_parts ? 1 : (int)lna_least(cores, tasks);
-    size_t bytes = (size_t)lna_parts(threads * job->thread_bytes, PAGE) * PAGE;
-    _Alignas(64) char nearby[PAGE];
-    job->scratch = nearby;
-    if (bytes > sizeof nearby)
-        LNA_TRY(self->allocate(self, bytes, (void **)&job->scratch));
+    size_t bytes = (size_t)(threads * job->thread_bytes);
+    /* The C library keeps this for the next call, where the back end would map new pages. */
+    _Alignas(64) char nearby[NEARBY_BYTES];
+    if (!(job->scratch = bytes > sizeof nearby ? aligned_alloc(64, bytes) : nearby))
+        return lna_report(self->shared, LNA_NO_MEMORY, "out of memory");
     part_threads = by_parts ? cores : 1;
     lna_parallel(threads, tasks, run_blocks, job);
     if (bytes > sizeof nearby)
-        self->release(self, job->scratch, bytes);
+        free(job->scratch);
     job->scratch = NULL;
     return *job->interrupted ? lna_report(self->shared, LNA_INTERRUPTED, "%s", lna_interrupted)
                              : LNA_OK;

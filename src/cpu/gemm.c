@@ -11,6 +11,10 @@ enum { MIRROR_BLOCK = 16, LEAST_SYRK = 33 }; /* below that order, gemm does twic
 /* A result of up to MODEST_RESULT elements may be summed in parts. */
 enum { SMALL_RESULT = 64 * 64, MODEST_RESULT = 256 * 256, SHORTEST_PART = 256, MOST_PARTS = 64 };
 
+/* With AVX-512, OpenBLAS multiplies up to a million numbers without packing them. */
+enum { SLAB_WORK = 1000000, SLAB_ELEMENTS = 1 << 18, SLAB_STEP = 32 };
+enum { LEAST_SLAB = 64, LEAST_VECTOR_SLAB = 256 };
+
 /* One call of OpenBLAS does this many f32 multiplications a thread at most, in some 40 ms, so that
  * an interrupt is heard. It works through the inner dimension in about such depths itself. */
 enum { BLOCK_WORK = 1 << 30, LEAST_DEPTH = 384 };
@@ -30,10 +34,6 @@ typedef struct {
 
 static double work_of(const lna_gemm *gemm) {
     return (double)gemm->m * (double)gemm->n * (double)gemm->k;
-}
-
-static bool is_tiny(const lna_gemm *gemm) {
-    return work_of(gemm) <= TINY_PRODUCT;
 }
 
 static enum CBLAS_TRANSPOSE turn(bool transposed) {
@@ -81,7 +81,7 @@ static lna_blas_task *const by_hand[LNA_DTYPE_END] = BY_DTYPE(by_hand);
  * number of parts depends on the shape alone. */
 static int64_t parts_of(const lna_gemm *gemm) {
     int64_t parts = 1, shortest = lna_most(SHORTEST_PART, 2 * (gemm->m + gemm->n));
-    if (gemm->batches == 1 && gemm->m * gemm->n <= MODEST_RESULT && work_of(gemm) > LARGE_PRODUCT)
+    if (gemm->batches == 1 && gemm->m * gemm->n <= MODEST_RESULT)
         while (parts < MOST_PARTS && gemm->k / parts >= 2 * shortest)
             parts *= 2;
     return parts;
@@ -119,14 +119,52 @@ static lna_status multiply_split(lna_shared *shared, const product *whole, int64
     return status;
 }
 
+/* OpenBLAS would pack a long, thin operand and clear the whole result first, so such a product is
+ * cut into slabs that stay in the cache. Gives their rows or columns, or zero. */
+static int64_t slab_of(const lna_gemm *gemm) {
+    int64_t length = lna_most(gemm->m, gemm->n), width = lna_least(gemm->m, gemm->n);
+    int64_t cached = lna_most(SLAB_ELEMENTS / (width + gemm->k), LEAST_SLAB);
+    int64_t slab = lna_least(SLAB_WORK / (width * gemm->k), cached);
+    slab = lna_least(slab, length / 2 + SLAB_STEP) / SLAB_STEP * SLAB_STEP;
+    return gemm->batches == 1 && slab >= (width == 1 ? LEAST_VECTOR_SLAB : LEAST_SLAB) ? slab : 0;
+}
+
+static void multiply_slabs(void *argument, int64_t first, int64_t end) {
+    const product *whole = argument;
+    int64_t slab = slab_of(&whole->gemm), size = lna_dtypes[whole->gemm.dtype].size;
+    for (int64_t start = first * slab; start < end * slab; start += slab) {
+        product share = *whole;
+        lna_gemm *one = &share.gemm;
+        bool by_rows = one->m > one->n;
+        if (by_rows) {
+            one->a.data = (char *)one->a.data + start * down(one->a) * size;
+            one->m = lna_least(slab, one->m - start);
+        } else {
+            one->b.data = (char *)one->b.data + start * across(one->b) * size;
+            one->n = lna_least(slab, one->n - start);
+        }
+        one->c.data = (char *)one->c.data + start * (by_rows ? 1 : one->c.leading) * size;
+        multiply[one->dtype](&share, 0, 1);
+    }
+}
+
+static lna_status share_out(lna_shared *shared, product *job) {
+    const lna_gemm *gemm = &job->gemm;
+    double work = work_of(gemm);
+    lna_blas_load load = {gemm->batches, work, work > LARGE_PRODUCT, work <= TINY_PRODUCT};
+    if (!load.large)
+        return lna_run_blas(shared, load, (load.by_hand ? by_hand : multiply)[gemm->dtype], job);
+    int64_t parts = parts_of(gemm), slab = slab_of(gemm);
+    if (parts > 1)
+        return multiply_split(shared, job, parts);
+    if (slab)
+        load =
+            (lna_blas_load){lna_parts(lna_most(gemm->m, gemm->n), slab), SLAB_WORK, false, false};
+    return lna_run_blas(shared, load, slab ? multiply_slabs : multiply[gemm->dtype], job);
+}
+
 lna_status lna_cpu_gemm(lna_backend *self, const lna_gemm *gemm) {
     atomic_bool stopped = false;
-    product job = {*gemm, &self->shared->interrupted, &stopped};
-    int64_t parts = parts_of(gemm);
-    double work = work_of(gemm);
-    lna_blas_load load = {gemm->batches, work, work > LARGE_PRODUCT, is_tiny(gemm)};
-    lna_blas_task *task = (load.by_hand ? by_hand : multiply)[gemm->dtype];
-    LNA_TRY(parts > 1 ? multiply_split(self->shared, &job, parts)
-                      : lna_run_blas(self->shared, load, task, &job));
+    LNA_TRY(share_out(self->shared, &(product){*gemm, &self->shared->interrupted, &stopped}));
     return stopped ? lna_report(self->shared, LNA_INTERRUPTED, "%s", lna_interrupted) : LNA_OK;
 }

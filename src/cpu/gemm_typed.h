@@ -65,11 +65,11 @@ static void NAME(times_vector)(const T *a, bool transposed, int leading, int m, 
 }
 
 /* Copies the lower triangle over the upper, in blocks that stay in the cache. */
-static void NAME(mirror)(T *c, int64_t n) {
+static void NAME(mirror)(T *c, int64_t n, int64_t leading) {
     for (int64_t left = 0; left < n; left += MIRROR_BLOCK)
         for (int64_t i = left + 1; i < n; i++)
             for (int64_t j = left, end = lna_least(left + MIRROR_BLOCK, i); j < end; j++)
-                c[j + i * n] = c[i + j * n];
+                c[j + i * leading] = c[i + j * leading];
 }
 
 static void NAME(add_parts)(const split_job *job) {
@@ -85,7 +85,8 @@ static void NAME(add_parts)(const split_job *job) {
 /* Of a matrix times its own transpose, it computes the lower triangle and mirrors that. */
 static void NAME(in_blocks)(const product *job, const T *a, const T *b, T *c) {
     const lna_gemm *gemm = &job->gemm;
-    int a_leading = (int)gemm->a.leading, b_leading = (int)gemm->b.leading, rows = (int)gemm->m;
+    int a_leading = (int)gemm->a.leading, b_leading = (int)gemm->b.leading,
+        rows = (int)gemm->c.leading;
     enum CBLAS_TRANSPOSE a_turn = turn(gemm->a.transposed), b_turn = turn(gemm->b.transposed);
     bool symmetric = a == b && gemm->m == gemm->n && a_leading == b_leading && a_turn != b_turn;
     int64_t side, depth;
@@ -108,7 +109,7 @@ static void NAME(in_blocks)(const product *job, const T *a, const T *b, T *c) {
                 }
             }
     if (symmetric && !*job->stopped)
-        NAME(mirror)(c, gemm->n);
+        NAME(mirror)(c, gemm->n, rows);
 }
 
 static void NAME(multiply)(void *argument, int64_t first, int64_t end) {
@@ -129,7 +130,7 @@ static void NAME(multiply)(void *argument, int64_t first, int64_t end) {
 #endif
         if (n == 1) {
             NAME(times_vector)(a, a_turned, a_leading, m, k, b, (int)down(gemm->b), c);
-        } else if (m == 1) {
+        } else if (m == 1 && gemm->c.leading == 1) {
             NAME(times_vector)(b, !b_turned, b_leading, n, k, a, (int)across(gemm->a), c);
         } else {
             NAME(in_blocks)(job, a, b, c);

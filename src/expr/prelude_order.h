@@ -86,8 +86,8 @@ LNA_SCAN(prod_f64, lna_f64, lna_f64, a, a * b, a)
 LNA_SCAN(prod_c32, lna_c32, lna_c64, lna_c64_make(a.re, a.im), lna_c64_mul(a, b), lna_c32_make((float)a.re, (float)a.im))
 LNA_SCAN(prod_c64, lna_c64, lna_c64, a, lna_c64_mul(a, b), a)
 #define LNA_EXTREME_SCANS(name)                                                                    \
-    LNA_SCAN(min_##name, lna_##name, lna_##name, a, ((a <= b) | (a != a)) ? a : b, a)              \
-    LNA_SCAN(max_##name, lna_##name, lna_##name, a, ((a >= b) | (a != a)) ? a : b, a)
+    LNA_SCAN(min_##name, lna_##name, lna_##name, a, b != b && a == a ? b : b < a ? b : a, a)              \
+    LNA_SCAN(max_##name, lna_##name, lna_##name, a, b != b && a == a ? b : b > a ? b : a, a)
 // NOLINTBEGIN(misc-redundant-expression): only NaN differs from itself
 LNA_EXTREME_SCANS(s32)
 LNA_EXTREME_SCANS(s64)

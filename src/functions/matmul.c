@@ -46,6 +46,18 @@ static const lna_array *blas_operand(lna_context *ctx, const lna_array *a, lna_o
     return a && describe(a, matrices) ? a : NULL;
 }
 
+/* One matrix times a batch whose columns are evenly spaced is a single, wider product. */
+static void join_columns(lna_gemm *gemm) {
+    int64_t spacing = gemm->n == 1 ? gemm->b.batch_stride : gemm->b.leading;
+    if (gemm->batches > 1 && !gemm->a.batch_stride && !gemm->b.transposed &&
+        gemm->b.batch_stride == spacing * gemm->n && spacing >= gemm->k && spacing <= INT32_MAX &&
+        gemm->n * gemm->batches <= INT32_MAX) {
+        gemm->b.leading = spacing;
+        gemm->n *= gemm->batches;
+        gemm->batches = 1;
+    }
+}
+
 /* Runs the batches of dimensions 2 to `last`. Those that one stride can step through go at once. */
 static lna_status run_batches(lna_context *ctx, lna_gemm gemm, const lna_array *const arrays[3],
                               int last) {
@@ -62,6 +74,7 @@ static lna_status run_batches(lna_context *ctx, lna_gemm gemm, const lna_array *
         }
     }
     if (even && gemm.batches <= INT32_MAX) {
+        join_columns(&gemm);
         lna_backend *backend = lna_primitive(ctx, arrays[2]);
         return backend->gemm(backend, &gemm);
     }

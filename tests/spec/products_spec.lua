@@ -72,6 +72,29 @@ describe("matmul", function()
     end
   end)
 
+  it("multiplies one matrix by each of a batch, however that lies", function()
+    local a, all = la.randn(4, 6, "f64"), la.randn(8, 5, 7, "f64"):eval()
+    local block = all["1:6"]
+    local batches = {block, block:copy(), block[":, 2:2"], block[":, 1:4"], block[":, :, ::-1"]}
+    for _, b in ipairs(batches) do
+      for k = 1, 7 do
+        close(by_sums(a, b({}, {}, k)), a:matmul(b)({}, {}, k))
+      end
+    end
+  end)
+
+  support.needing("speed")("cuts a long, thin product into slabs", function()
+    for _, dtype in ipairs({"f64", "c64"}) do
+      local long, small = la.randn(4001, 50, dtype):eval(), la.randn(50, 10, dtype)
+      for _, a in ipairs({long, long:copy("c")}) do
+        close(by_sums(a, small), a:matmul(small))
+        close(by_sums(small.T, a.T), small.T:matmul(a.T))
+      end
+      local square = long["1:128"].T -- a slab of the product with it is symmetric
+      close(by_sums(long, square), long:matmul(square))
+    end
+  end)
+
   it("shares long batches among threads", function()
     for _, n in ipairs({3, 12}) do
       local a = la.randn(n, n, 2000, "f64")
