@@ -2,24 +2,19 @@
 #include <math.h>
 #include <string.h>
 
-#include "binding.h"
+#include "library.h"
 #include "lunarray_linear.h"
 
 /* ---- Arguments and results ---- */
 
-static void check_count(const lnl_call *call, int most) {
-    if (call->count > most)
-        lnl_expected(call, most + 1, "absent");
-}
-
 static const lna_array *only_array(const lnl_call *call) {
-    check_count(call, 1);
+    lnl_expect_end(call, 2);
     return lnl_array(call, 1);
 }
 
 static bool wants_full(lnl_call *call) {
     lnl_check_options(call, 2, LNL_NAMES("full"));
-    return lnl_boolean_or(call, lnl_option(call, 2, "full"), false);
+    return lnl_flag(call, 2, "full");
 }
 
 static double tolerance_at(lnl_call *call, int index) {
@@ -31,15 +26,9 @@ static double tolerance_at(lnl_call *call, int index) {
     return tolerance;
 }
 
-/* A Lua value for one matrix, and an array for a batch. */
-static int return_measure(lnl_call *call, lna_array *result) {
-    return result && lna_rank(result) == 0 ? lnl_return_item(call, result)
-                                           : lnl_return(call, result);
-}
-
 static int return_all(lnl_call *call, lna_status status, int count, lna_array **results) {
     for (int i = 0; !status && i < count; i++)
-        if (return_measure(call, results[i]) == LNL_FAILED) {
+        if (lnl_return_plain(call, results[i]) == LNL_FAILED) {
             while (++i < count)
                 lna_free(results[i]);
             return LNL_FAILED;
@@ -56,10 +45,10 @@ static int of_two(lnl_call *call) {
         [MATMUL] = lna_matmul, [DOT] = lna_dot,     [OUTER] = lna_outer,
         [KRON] = lna_kron,     [SOLVE] = lna_solve,
     };
-    check_count(call, 2);
+    lnl_expect_end(call, 3);
     const lna_array *a = lnl_array(call, 1);
     lna_array *result = functions[call->variant](call->ctx, a, lnl_array(call, 2));
-    return call->variant == DOT ? lnl_return_item(call, result) : lnl_return(call, result);
+    return lnl_return_either(call, call->variant != DOT, result);
 }
 
 enum { TRACE, DET, INV, CHOLESKY };
@@ -67,7 +56,7 @@ enum { TRACE, DET, INV, CHOLESKY };
 static int of_one(lnl_call *call) {
     static lna_array *(*const functions[])(lna_context *, const lna_array *) = {
         [TRACE] = lna_trace, [DET] = lna_det, [INV] = lna_inv, [CHOLESKY] = lna_cholesky};
-    return return_measure(call, functions[call->variant](call->ctx, only_array(call)));
+    return lnl_return_plain(call, functions[call->variant](call->ctx, only_array(call)));
 }
 
 static int einsum(lnl_call *call) {
@@ -77,7 +66,7 @@ static int einsum(lnl_call *call) {
     const lna_array *operands[LNA_MAX_EINSUM_OPERANDS];
     for (int i = 0; i < call->count - 1 && i < LNA_MAX_EINSUM_OPERANDS; i++)
         operands[i] = lnl_array(call, i + 2);
-    return return_measure(call, lna_einsum(call->ctx, subscripts, call->count - 1, operands));
+    return lnl_return_plain(call, lna_einsum(call->ctx, subscripts, call->count - 1, operands));
 }
 
 static int norm(lnl_call *call) {
@@ -91,10 +80,10 @@ static int norm(lnl_call *call) {
                             .dims = dims.at,
                             .drop = !lnl_boolean_or(call, lnl_option(call, 4, "keep"), true)};
     } else {
-        check_count(call, 3);
+        lnl_expect_end(call, 4);
     }
     lna_array *result = lna_vector_norm(call->ctx, lnl_array(call, 1), p, along);
-    return along.dims ? lnl_return(call, result) : lnl_return_item(call, result);
+    return lnl_return_either(call, along.dims, result);
 }
 
 static lna_norm_kind norm_kind(const lnl_call *call) {
@@ -107,9 +96,9 @@ static lna_norm_kind norm_kind(const lnl_call *call) {
 }
 
 static int matrix_norm(lnl_call *call) {
-    check_count(call, 2);
+    lnl_expect_end(call, 3);
     const lna_array *a = lnl_array(call, 1);
-    return return_measure(call, lna_matrix_norm(call->ctx, a, norm_kind(call)));
+    return lnl_return_plain(call, lna_matrix_norm(call->ctx, a, norm_kind(call)));
 }
 
 static int slogdet(lnl_call *call) {
@@ -121,13 +110,13 @@ static int slogdet(lnl_call *call) {
 
 static int matrix_rank(lnl_call *call) {
     const lna_array *a = lnl_array(call, 1);
-    return return_measure(call, lna_matrix_rank(call->ctx, a, tolerance_at(call, 2)));
+    return lnl_return_plain(call, lna_matrix_rank(call->ctx, a, tolerance_at(call, 2)));
 }
 
 /* ---- Solvers ---- */
 
 static int solve_triangular(lnl_call *call) {
-    check_count(call, 3);
+    lnl_expect_end(call, 4);
     const lna_array *a = lnl_array(call, 1), *b = lnl_array(call, 2);
     int half = lnl_choice_or(call, 3, LNL_NAMES("lower", "upper"), -1);
     if (half < 0)

@@ -1,5 +1,5 @@
 /* Sorting, searching, running totals and counting. */
-#include "binding.h"
+#include "library.h"
 #include "lunarray_order.h"
 
 /* Reads `[dim], [options]` from `index`, and gives the stack index of the options. */
@@ -8,10 +8,6 @@ static int dim_and_options(const lnl_call *call, int index, const char *option, 
     *dim = has_dim ? lnl_integer_or(call, index, 1) : 1;
     lnl_check_options(call, index + has_dim, LNL_NAMES(option));
     return index + has_dim;
-}
-
-static bool flag(lnl_call *call, int options, const char *name) {
-    return lnl_boolean_or(call, lnl_option(call, options, name), false);
 }
 
 /* Returns the first array, and those of the others that are not NULL. */
@@ -23,16 +19,10 @@ static int return_all(lnl_call *call, lna_array *first, lna_array *second, lna_a
     return count + (third ? lnl_return(call, third) : 0);
 }
 
-/* A Lua value where the argument was one. */
-static int return_like(lnl_call *call, lna_value argument, lna_array *result) {
-    return argument.kind == LNA_VALUE_ARRAY ? lnl_return(call, result)
-                                            : lnl_return_item(call, result);
-}
-
 static int sort(lnl_call *call) {
     const lna_array *a = lnl_array(call, 1);
     int64_t dim;
-    bool descending = flag(call, dim_and_options(call, 2, "descending", &dim), "descending");
+    bool descending = lnl_flag(call, dim_and_options(call, 2, "descending", &dim), "descending");
     return lnl_return(call,
                       (call->variant ? lna_argsort : lna_sort)(call->ctx, a, dim, descending));
 }
@@ -41,7 +31,7 @@ static int topk(lnl_call *call) {
     lnl_reserve(call, 2);
     const lna_array *a = lnl_array(call, 1);
     int64_t k = lnl_integer(call, 2), dim;
-    bool smallest = flag(call, dim_and_options(call, 3, "smallest", &dim), "smallest");
+    bool smallest = lnl_flag(call, dim_and_options(call, 3, "smallest", &dim), "smallest");
     lna_array *positions = NULL, *values = lna_topk(call->ctx, a, k, dim, smallest, &positions);
     return return_all(call, values, positions, NULL);
 }
@@ -50,7 +40,7 @@ static int unique(lnl_call *call) {
     lnl_reserve(call, 3);
     const lna_array *a = lnl_array(call, 1);
     lnl_check_options(call, 2, LNL_NAMES("counts", "inverse"));
-    bool with_counts = flag(call, 2, "counts"), with_inverse = flag(call, 2, "inverse");
+    bool with_counts = lnl_flag(call, 2, "counts"), with_inverse = lnl_flag(call, 2, "inverse");
     lna_array *counts = NULL, *inverse = NULL;
     lna_array *values =
         lna_unique(call->ctx, a, with_counts ? &counts : NULL, with_inverse ? &inverse : NULL);
@@ -62,7 +52,8 @@ static int searchsorted(lnl_call *call) {
     lna_value values = lnl_value(call, 2);
     lnl_check_options(call, 3, LNL_NAMES("side"));
     bool right = lnl_choice_or(call, lnl_option(call, 3, "side"), LNL_NAMES("left", "right"), 0);
-    return return_like(call, values, lna_searchsorted(call->ctx, sorted, values, right));
+    return lnl_return_either(call, values.kind == LNA_VALUE_ARRAY,
+                             lna_searchsorted(call->ctx, sorted, values, right));
 }
 
 static int cumulative(lnl_call *call) {
@@ -74,15 +65,10 @@ static int cumulative(lnl_call *call) {
     return lnl_return(call, functions[call->variant](call->ctx, a, dim));
 }
 
-static const lna_array *weights_option(lnl_call *call, int options) {
-    int index = lnl_option(call, options, "weights");
-    return lua_isnil(call->L, index) ? NULL : lnl_array(call, index);
-}
-
 static int bincount(lnl_call *call) {
     const lna_array *a = lnl_array(call, 1);
     lnl_check_options(call, 2, LNL_NAMES("weights", "length"));
-    const lna_array *weights = weights_option(call, 2);
+    const lna_array *weights = lnl_array_option(call, 2, "weights");
     int64_t length = lnl_integer_or(call, lnl_option(call, 2, "length"), 0);
     return lnl_return(call, lna_bincount(call->ctx, a, weights, length));
 }
@@ -114,8 +100,8 @@ static int histogram(lnl_call *call) {
     double range[2];
     lnl_check_options(call, options, LNL_NAMES("range", "weights", "density"));
     bins.range = range_option(call, options, range);
-    bins.weights = weights_option(call, options);
-    bins.density = flag(call, options, "density");
+    bins.weights = lnl_array_option(call, options, "weights");
+    bins.density = lnl_flag(call, options, "density");
     lna_array *edges = NULL, *counts = lna_histogram(call->ctx, a, bins, &edges);
     return return_all(call, counts, edges, NULL);
 }
@@ -135,7 +121,8 @@ static int interp(lnl_call *call) {
     lnl_check_options(call, 4, LNL_NAMES("left", "right"));
     const lna_value *left = value_option(call, 4, "left", &ends[0]);
     const lna_value *right = value_option(call, 4, "right", &ends[1]);
-    return return_like(call, x, lna_interp(call->ctx, x, known_x, known_y, left, right));
+    return lnl_return_either(call, x.kind == LNA_VALUE_ARRAY,
+                             lna_interp(call->ctx, x, known_x, known_y, left, right));
 }
 
 void lnl_open_order(lua_State *L) {

@@ -1,6 +1,6 @@
 /* Random draws, as functions of the module and as methods of generators. A body's variant is the
  * number of arguments before its own: 1 for a method, whose first is the generator. */
-#include "binding.h"
+#include "library.h"
 #include "lunarray_random.h"
 #include "lunarray_shape.h"
 
@@ -63,8 +63,7 @@ static lna_sampling read_sampling(lnl_call *call, int index) {
     lna_sampling how = {.distinct =
                             !lnl_boolean_or(call, lnl_option(call, index, "replace"), true)};
     how.dim = lnl_integer_or(call, lnl_option(call, index, "dim"), 1);
-    int weights = lnl_option(call, index, "weights");
-    how.weights = lua_isnil(call->L, weights) ? NULL : lnl_array(call, weights);
+    how.weights = lnl_array_option(call, index, "weights");
     return how;
 }
 

@@ -1,14 +1,9 @@
 /* Views, and arrays built by rearranging others. */
-#include "binding.h"
+#include "library.h"
 #include "lunarray_shape.h"
 
 /* Each part takes two places on Lua's stack, which has a million. */
 enum { MAX_PARTS = 400000 };
-
-static void expect_end(const lnl_call *call, int index) {
-    if (index <= call->count)
-        lnl_expected(call, index, "absent");
-}
 
 static int as_strided(lnl_call *call) {
     const lna_array *a = lnl_array(call, 1);
@@ -32,7 +27,7 @@ static int with_integers(lnl_call *call) {
     if (call->variant == SQUEEZE && lua_isnil(call->L, 2))
         return lnl_return(call, lna_squeeze(call->ctx, a, 0, NULL));
     lnl_integers list;
-    expect_end(call, lnl_integer_arguments(call, 2, &list));
+    lnl_expect_end(call, lnl_integer_arguments(call, 2, &list));
     return lnl_return(call, functions[call->variant](call->ctx, a, list.count, list.at));
 }
 
@@ -44,7 +39,7 @@ static int with_integer(lnl_call *call) {
         [UNSQUEEZE] = lna_unsqueeze, [DIAG] = lna_diag, [TRIL] = lna_tril, [TRIU] = lna_triu};
     const lna_array *a = lnl_array(call, 1);
     int64_t integer = lnl_integer_or(call, 2, call->variant == UNSQUEEZE);
-    expect_end(call, 3);
+    lnl_expect_end(call, 3);
     return lnl_return(call, functions[call->variant](call->ctx, a, integer));
 }
 
@@ -106,6 +101,7 @@ static int roll(lnl_call *call) {
         dims.at[dims.count] = dims.count + 1;
     if (!lua_isnil(call->L, 3))
         lnl_integer_list(call, 3, &dims);
+    lnl_expect_end(call, 4);
     if (dims.count != shifts.count)
         lnl_error(call, "%d shifts were given for %d dimensions", shifts.count, dims.count);
     return lnl_return(call, lna_roll(call->ctx, a, shifts.count, shifts.at, dims.at));

@@ -1,5 +1,5 @@
 /* Rearranges, joins and copies arrays. */
-#include "binding.h"
+#include "library.h"
 #include "lunarray_shape.h"
 
 static lna_order order_option(lnl_call *call, int index) {
@@ -22,14 +22,13 @@ static int flat(lnl_call *call) {
 static int permute(lnl_call *call) {
     const lna_array *a = lnl_array(call, 1);
     lnl_integers dims;
-    int next = lnl_integer_arguments(call, 2, &dims);
-    if (next <= call->count)
-        lnl_expected(call, next, "absent");
+    lnl_expect_end(call, lnl_integer_arguments(call, 2, &dims));
     return lnl_return(call, lna_permute(call->ctx, a, dims.count, dims.at));
 }
 
 static int flip(lnl_call *call) {
     const lna_array *a = lnl_array(call, 1);
+    lnl_expect_end(call, 3);
     return lnl_return(call, lna_flip(call->ctx, a, lnl_integer_or(call, 2, 1)));
 }
 

@@ -1,12 +1,7 @@
 /* Quantiles, covariances, softmax and its kin, and closeness. */
+#include "library.h"
 #include "lunarray_statistics.h"
 #include "reduce.h"
-
-/* A Lua value for a rank-0 result. */
-static int return_plain(lnl_call *call, lna_array *result) {
-    return result && lna_rank(result) == 0 ? lnl_return_item(call, result)
-                                           : lnl_return(call, result);
-}
 
 static int quantile(lnl_call *call) {
     lna_options list = {LNA_F64, LNA_ORDER_F, LNA_CPU};
@@ -26,7 +21,7 @@ static int quantile(lnl_call *call) {
     lna_array *result = (call->variant ? lna_percentile : lna_quantile)(
         call->ctx, a, is_list ? lna_of(listed) : q, method, along);
     lna_free(listed);
-    return along.dims ? lnl_return(call, result) : return_plain(call, result);
+    return along.dims ? lnl_return(call, result) : lnl_return_plain(call, result);
 }
 
 static int relate(lnl_call *call) {
@@ -35,8 +30,8 @@ static int relate(lnl_call *call) {
     const lna_array *b = alone || lua_isnil(call->L, 2) ? a : lnl_array(call, 2);
     lnl_check_options(call, 3 - alone, LNL_NAMES(call->variant ? NULL : "ddof"));
     double ddof = lnl_real_or(call, lnl_option(call, 3 - alone, "ddof"), 1);
-    return return_plain(call, call->variant ? lna_corrcoef(call->ctx, a, b)
-                                            : lna_cov(call->ctx, a, b, ddof));
+    return lnl_return_plain(call, call->variant ? lna_corrcoef(call->ctx, a, b)
+                                                : lna_cov(call->ctx, a, b, ddof));
 }
 
 static int logsumexp(lnl_call *call) {
@@ -44,8 +39,7 @@ static int logsumexp(lnl_call *call) {
     lnl_integers dims;
     lna_along along;
     lnl_read_along(call, 2, NULL, &dims, &along);
-    lna_array *result = lna_logsumexp(call->ctx, a, along);
-    return along.dims ? lnl_return(call, result) : lnl_return_item(call, result);
+    return lnl_return_either(call, along.dims, lna_logsumexp(call->ctx, a, along));
 }
 
 static int softmax(lnl_call *call) {
@@ -61,8 +55,7 @@ static int softmax(lnl_call *call) {
 static int sigmoid(lnl_call *call) {
     lna_value a = lnl_operand(call, 1);
     lnl_check_options(call, 2, LNL_NAMES(NULL));
-    lna_array *result = lna_sigmoid(call->ctx, a);
-    return a.kind == LNA_VALUE_ARRAY ? lnl_return(call, result) : lnl_return_item(call, result);
+    return lnl_return_either(call, a.kind == LNA_VALUE_ARRAY, lna_sigmoid(call->ctx, a));
 }
 
 static lna_tolerance tolerance_option(lnl_call *call) {
@@ -70,7 +63,7 @@ static lna_tolerance tolerance_option(lnl_call *call) {
     lna_tolerance tolerance;
     tolerance.relative = lnl_real_or(call, lnl_option(call, 3, "rtol"), 1e-5);
     tolerance.absolute = lnl_real_or(call, lnl_option(call, 3, "atol"), 1e-8);
-    tolerance.equal_nan = lnl_boolean_or(call, lnl_option(call, 3, "equal_nan"), false);
+    tolerance.equal_nan = lnl_flag(call, 3, "equal_nan");
     return tolerance;
 }
 

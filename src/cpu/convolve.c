@@ -27,8 +27,6 @@ typedef struct {
     } lines[LNA_MAX_TAPS];
 } row;
 
-#define INLINE static inline __attribute__((always_inline))
-
 #define TYPE float
 #define NAME(name) name##_f32
 #include "cpu/convolve_typed.h"

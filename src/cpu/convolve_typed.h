@@ -3,7 +3,7 @@
 typedef TYPE NAME(vector) __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));
 
 /* One output, over just the taps that meet the signal. */
-INLINE TYPE NAME(one)(const row *at, int64_t i) {
+LNA_ALWAYS TYPE NAME(one)(const row *at, int64_t i) {
     int64_t full = at->start + i, first = lna_most(full - at->length + 1, 0);
     int64_t end = lna_least(at->taps, full + 1);
     TYPE sum = 0;
@@ -17,7 +17,7 @@ INLINE TYPE NAME(one)(const row *at, int64_t i) {
 }
 
 /* Outputs that hang over an end of the signal. Many are summed a tap at a time. */
-INLINE void NAME(edge)(const row *at, int64_t first, int64_t end) {
+LNA_ALWAYS void NAME(edge)(const row *at, int64_t first, int64_t end) {
     TYPE *restrict out = (TYPE *)at->out;
     bool few = end - first <= FEW_OUTPUTS;
     for (int64_t i = first; i < end; i++)
@@ -36,7 +36,7 @@ INLINE void NAME(edge)(const row *at, int64_t first, int64_t end) {
 
 /* Outputs that every tap reaches, `width` vectors at a time. The last block steps back over the one
  * before it, and so is whole. */
-INLINE void NAME(blocks)(const row *at, int64_t first, int64_t end, int width) {
+LNA_ALWAYS void NAME(blocks)(const row *at, int64_t first, int64_t end, int width) {
     enum { LANES = VECTOR_BYTES / sizeof(TYPE) };
     for (int64_t next = first, size = (int64_t)width * LANES; next < end; next += size) {
         int64_t i = lna_least(next, end - size);

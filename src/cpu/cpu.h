@@ -17,6 +17,9 @@
 #define LNA_CLONES(...)
 #endif
 
+/* For a function whose constant arguments must reach its loops. */
+#define LNA_ALWAYS static inline __attribute__((always_inline))
+
 /* Elements, unless all are narrow. It sets the order of sums, so it is the same on every processor.
  */
 enum { LNA_TILE = 1024 };

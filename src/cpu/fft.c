@@ -80,12 +80,10 @@ typedef struct {
     int64_t wide_pitch; /* of two complex lines before the block, if real lines are widened */
 } lines;
 
-#define INLINE static inline __attribute__((always_inline))
-
 /* `size` and `gather` are constants. It takes 16 bytes of each line at a time, and fetches ahead,
  * since the processor does not follow so long a stride. */
-INLINE void move_sized(const side *of, char *first, int64_t inner, int64_t count, char *scratch,
-                       int64_t size, bool gather) {
+LNA_ALWAYS void move_sized(const side *of, char *first, int64_t inner, int64_t count, char *scratch,
+                           int64_t size, bool gather) {
     int64_t pitch = of->pitch, length = of->length, stride = inner * size, group = 16 / size, i = 0;
     for (; i + group <= length; i += group) {
         char *far = first + i * stride, *near = scratch + i * size;
@@ -111,8 +109,8 @@ INLINE void move_sized(const side *of, char *first, int64_t inner, int64_t count
 }
 
 /* Between `count` neighbouring lines of an array, and scratch. */
-INLINE void move(const side *of, char *first, int64_t inner, int64_t count, char *scratch,
-                 bool gather) {
+LNA_ALWAYS void move(const side *of, char *first, int64_t inner, int64_t count, char *scratch,
+                     bool gather) {
     if (inner == 1)
         memcpy(gather ? scratch : first, gather ? first : scratch, (size_t)(of->length * of->size));
     else if (of->size == 4)
@@ -126,7 +124,7 @@ INLINE void move(const side *of, char *first, int64_t inner, int64_t count, char
 /* A real transform of odd length, as a complex one, since only for that has FFTW vector code.
  * `part` is the size of a real number. A real signal is the real part of the inverse of its first
  * coefficient and twice the rest of the half spectrum. */
-INLINE void run_widened(const lines *job, const char *in, char *out, char *wide, size_t part) {
+LNA_ALWAYS void run_widened(const lines *job, const char *in, char *out, char *wide, size_t part) {
     size_t length = (size_t)job->transform->length, half = length / 2 + 1;
     char *result = wide + job->wide_pitch;
     memset(wide, 0, 2 * length * part);

@@ -70,7 +70,6 @@ static bool must_stop(const product *job) {
     return *job->stopped;
 }
 
-#define INLINE static inline __attribute__((always_inline))
 #define TYPED "cpu/gemm_typed.h"
 #include "cpu/blas_types.h"
 

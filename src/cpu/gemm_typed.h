@@ -1,7 +1,7 @@
 /* One matrix product in one type, as blas_types.h defines it. */
 
 /* As BLAS multiplies: C's own complex product would stop to look for infinities. */
-INLINE T NAME(times)(T a, T b) {
+LNA_ALWAYS T NAME(times)(T a, T b) {
 #if IS_COMPLEX
     P x[2], y[2];
     memcpy(x, &a, sizeof a);
@@ -12,8 +12,8 @@ INLINE T NAME(times)(T a, T b) {
 #endif
 }
 
-INLINE void NAME(column_by_hand)(const T *a, int64_t a_down, int64_t a_across, const T *b,
-                                 int64_t b_down, int64_t m, int64_t k, T *restrict c) {
+LNA_ALWAYS void NAME(column_by_hand)(const T *a, int64_t a_down, int64_t a_across, const T *b,
+                                     int64_t b_down, int64_t m, int64_t k, T *restrict c) {
     int64_t i = 0;
     for (; i + HAND_ROWS <= m; i += HAND_ROWS) {
         T sums[HAND_ROWS] = {0};
@@ -31,8 +31,8 @@ INLINE void NAME(column_by_hand)(const T *a, int64_t a_down, int64_t a_across, c
 }
 
 /* Constant extents give the compiler loops that it unrolls. */
-INLINE void NAME(by_hand_at)(const lna_gemm *gemm, int64_t first, int64_t end, int64_t m,
-                             int64_t k) {
+LNA_ALWAYS void NAME(by_hand_at)(const lna_gemm *gemm, int64_t first, int64_t end, int64_t m,
+                                 int64_t k) {
     int64_t a_down = down(gemm->a), a_across = across(gemm->a);
     int64_t b_down = down(gemm->b), b_across = across(gemm->b);
     for (int64_t batch = first; batch < end; batch++) {

@@ -1,5 +1,5 @@
 /* Sharing a primitive's tasks among threads, until an interrupt. */
-#include "cpu/order.h"
+#include "cpu/cpu.h"
 
 typedef struct {
     const lna_shared *shared;
@@ -19,5 +19,5 @@ static void run_task(void *argument, int thread, int64_t index) {
 lna_status lna_cpu_share(lna_backend *self, int64_t count, lna_task *task, void *argument) {
     sharing job = {self->shared, task, argument, false};
     lna_parallel(self->shared->config.threads, count, run_task, &job);
-    return job.stopped ? lna_report(self->shared, LNA_INTERRUPTED, "interrupted") : LNA_OK;
+    return job.stopped ? lna_report(self->shared, LNA_INTERRUPTED, "%s", lna_interrupted) : LNA_OK;
 }

@@ -1,4 +1,4 @@
-/* Placing elements among bins: counting them, and interpolating there. */
+/* Counting elements into bins. */
 #include <float.h>
 #include <math.h>
 
@@ -77,20 +77,6 @@ lna_array *lna_bincount(lna_context *ctx, const lna_array *a, const lna_array *w
                         int64_t length) {
     lna_scope scope = lna_scope_begin(ctx);
     return lna_scope_end(ctx, scope, bincount(ctx, a, weights, length));
-}
-
-/* A real vector of at least `least` elements, which never falls and has no NaN. */
-static lna_array *as_rising(lna_context *ctx, const lna_array *a, int least, const char *name,
-                            const char *otherwise) {
-    lna_array *vector = lna_as_vector(ctx, a, name);
-    if (lna_check_ordered(ctx, vector))
-        return NULL;
-    if (vector->elements < least)
-        return LNA_FAIL_NULL(ctx, LNA_INVALID, "%s must number at least %d", name, least);
-    int64_t pairs = lna_most(vector->elements - 1, 1);
-    lna_array *rises = lna_pair(ctx, LNA_LE, lna_vector_part(ctx, vector, 1, pairs),
-                                lna_vector_part(ctx, vector, -pairs, -1));
-    return lna_holds_for_all(ctx, rises, otherwise) ? NULL : vector;
 }
 
 typedef struct {
@@ -193,8 +179,9 @@ static lna_array *histogram(lna_context *ctx, const lna_array *a, lna_bins asked
     if (asked.edges && asked.range)
         return LNA_FAIL_NULL(ctx, LNA_INVALID, "give edges or a range, not both");
     if (asked.edges)
-        *edges = lna_copy(ctx, as_rising(ctx, asked.edges, 2, "the edges", "the edges must rise"),
-                          (lna_options){0});
+        *edges =
+            lna_copy(ctx, lna_as_rising(ctx, asked.edges, 2, "the edges", "the edges must rise"),
+                     (lna_options){0});
     else if (!choose_bins(ctx, a, asked, &bins))
         *edges = all_edges(ctx, &bins, a->storage->device);
     if (!*edges)
@@ -213,70 +200,4 @@ lna_array *lna_histogram(lna_context *ctx, const lna_array *a, lna_bins bins, ln
     if (counts)
         lna_hand_over(used, scope, edges);
     return lna_scope_end(ctx, scope, counts);
-}
-
-/* Floats keep their precision, and all else computes in f64. */
-static lna_dtype line_dtype(lna_dtype dtype) {
-    return lna_is_floating(dtype) ? lna_working(dtype) : LNA_F64;
-}
-
-/* `xs` and `ys` are vectors of one length, and x has the dtype and device of xs. */
-static lna_array *along_line(lna_context *ctx, const lna_array *x, const lna_array *xs,
-                             const lna_array *ys) {
-    lna_array *after = lna_searchsorted(ctx, lna_vector_part(ctx, xs, 2, -1), lna_of(x), true);
-    lna_array *low = lna_with(ctx, LNA_SUB, after, lna_int(1));
-    lna_array *high = lna_with(ctx, LNA_MINIMUM, after, lna_int(xs->elements - 1));
-    lna_array *x0 = lna_look_up(ctx, xs, low), *x1 = lna_look_up(ctx, xs, high);
-    lna_array *y0 = lna_look_up(ctx, ys, low), *y1 = lna_look_up(ctx, ys, high);
-    lna_array *share =
-        lna_pair(ctx, LNA_DIV, lna_pair(ctx, LNA_SUB, x, x0), lna_pair(ctx, LNA_SUB, x1, x0));
-    lna_array *rise = lna_pair(ctx, LNA_MUL, share, lna_pair(ctx, LNA_SUB, y1, y0));
-    /* On a point, outside them, or level with an infinite y0, the line is y0 itself. */
-    lna_array *level =
-        lna_pair(ctx, LNA_BOR, lna_pair(ctx, LNA_LE, x, x0), lna_pair(ctx, LNA_GE, x, x1));
-    lna_array *from_infinity = lna_pair(ctx, LNA_ADD, y0, lna_pair(ctx, LNA_MUL, share, y1));
-    lna_array *y = lna_where(ctx, lna_unary(ctx, LNA_ISINF, y0), lna_of(from_infinity),
-                             lna_of(lna_pair(ctx, LNA_ADD, y0, rise)));
-    return lna_where(ctx, level, lna_of(y0), lna_of(y));
-}
-
-static lna_array *beyond(lna_context *ctx, lna_array *y, const lna_array *x, lna_op side,
-                         const lna_array *xs, const lna_value *value) {
-    if (!value)
-        return y;
-    lna_array *end =
-        lna_slice(ctx, xs, 1, &(lna_index){LNA_INDEX_AT, side == LNA_LT ? 1 : -1, 0, 0, NULL});
-    return lna_where(ctx, lna_pair(ctx, side, x, end), *value, lna_of(y));
-}
-
-static lna_array *interp(lna_context *ctx, lna_value at, const lna_array *xs, const lna_array *ys,
-                         const lna_value *left, const lna_value *right) {
-    xs = as_rising(ctx, xs, 1, "the known x", "the known x must rise; sort the points first");
-    if (!xs || !(ys = lna_as_vector(ctx, ys, "the known y")))
-        return NULL;
-    if (xs->elements != ys->elements)
-        return LNA_FAIL_NULL(ctx, LNA_INVALID, "there are %lld known x but %lld known y",
-                             (long long)xs->elements, (long long)ys->elements);
-    lna_options options = {line_dtype(xs->dtype), LNA_DEFAULT_ORDER, xs->storage->device};
-    const lna_array *x = at.kind == LNA_VALUE_ARRAY
-                             ? at.as.array
-                             : lna_constant(ctx, lna_adopt(at, options.dtype), 0, NULL, options);
-    if (lna_check_ordered(ctx, x))
-        return NULL;
-    options.dtype = line_dtype(lna_promote(x->dtype, xs->dtype));
-    if (options.device == LNA_CPU)
-        options.device = x->storage->device;
-    x = lna_as_dense(ctx, x, options);
-    xs = lna_as_dense(ctx, xs, options);
-    options.dtype = lna_promote(options.dtype, ys->dtype);
-    if (!x || !xs || !(ys = lna_as_dense(ctx, ys, options)))
-        return NULL;
-    lna_array *y = beyond(ctx, along_line(ctx, x, xs, ys), x, LNA_LT, xs, left);
-    return beyond(ctx, y, x, LNA_GT, xs, right);
-}
-
-lna_array *lna_interp(lna_context *ctx, lna_value x, const lna_array *known_x,
-                      const lna_array *known_y, const lna_value *left, const lna_value *right) {
-    lna_scope scope = lna_scope_begin(ctx);
-    return lna_scope_end(ctx, scope, interp(ctx, lna_plain(x), known_x, known_y, left, right));
 }

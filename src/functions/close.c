@@ -1,4 +1,4 @@
-/* Comparing within a tolerance. */
+/* Comparing arrays, exactly or within a tolerance. */
 #include "functions/order.h"
 #include "lunarray_statistics.h"
 
@@ -8,7 +8,7 @@ static lna_value widened(lna_context *ctx, lna_value value) {
         return value.kind == LNA_VALUE_BOOLEAN ? lna_real((double)value.as.integer)
                                                : lna_adopt(value, LNA_F64);
     const lna_array *a = value.as.array;
-    return lna_of(lna_as(ctx, a, a && lna_is_floating(a->dtype) ? lna_working(a->dtype) : LNA_F64));
+    return lna_of(a ? lna_as(ctx, a, lna_measure_dtype(a->dtype)) : NULL);
 }
 
 static lna_array *isclose(lna_context *ctx, lna_value a, lna_value b, lna_tolerance tolerance) {
@@ -47,5 +47,18 @@ lna_status lna_allclose(lna_context *ctx, lna_value a, lna_value b, lna_toleranc
     lna_value answer;
     LNA_TRY(lna_scope_status(ctx, scope, lna_item(ctx, all, &answer)));
     *close = answer.as.integer;
+    return LNA_OK;
+}
+
+lna_status lna_equal(lna_context *ctx, const lna_array *a, const lna_array *b, bool *equal) {
+    if (!a || !b)
+        return lna_failure(ctx);
+    lna_value same = lna_bool(false);
+    if (a->layout.rank == b->layout.rank && lna_same_dims(&a->layout, &b->layout)) {
+        lna_scope scope = lna_scope_begin(ctx);
+        lna_array *all = lna_reduce(ctx, LNA_ALL, lna_pair(ctx, LNA_EQ, a, b), (lna_along){0});
+        LNA_TRY(lna_scope_status(ctx, scope, lna_item(ctx, all, &same)));
+    }
+    *equal = same.as.integer;
     return LNA_OK;
 }

@@ -16,6 +16,18 @@ static inline lna_array *lna_with(lna_context *ctx, lna_op op, const lna_array *
     return lna_binary(ctx, op, lna_of(a), number);
 }
 
+/* The type in which integers add and multiply without wrapping, and f16 computes. */
+static inline lna_dtype lna_sum_dtype(lna_dtype dtype) {
+    if (lna_is_floating(dtype))
+        return lna_working(dtype);
+    return lna_kind_of(dtype) == LNA_KIND_UNSIGNED ? LNA_U64 : LNA_S64;
+}
+
+/* The type of a mean or a norm: floats keep their precision, and all else computes in f64. */
+static inline lna_dtype lna_measure_dtype(lna_dtype dtype) {
+    return lna_is_floating(dtype) ? lna_working(dtype) : LNA_F64;
+}
+
 /* A handle on a's values as `dtype`, which shares a's memory if that is its type already. */
 lna_array *lna_as(lna_context *ctx, const lna_array *a, lna_dtype dtype);
 /* Checks a shape and options for a new array, which must be one that the device could hold. */
@@ -47,13 +59,12 @@ lna_status lna_check_along(lna_context *ctx, const lna_array *a, lna_along along
 lna_axes lna_keeping(const lna_array *a, lna_axes axes);
 lna_array *lna_reduce_axes(lna_context *ctx, lna_reduction reduction, const lna_array *a,
                            const lna_axes *axes);
-/* The dtype of a sum or a product. */
-lna_dtype lna_sum_dtype(lna_dtype dtype);
 /* How many elements count towards each result: all, or those that are not NaN. */
 lna_value lna_valid_count(lna_context *ctx, const lna_array *a, const lna_axes *axes);
 
 /* statistics.c and quantile.c; each is called inside a scope. */
 lna_array *lna_square_size(lna_context *ctx, const lna_array *a); /* abs(a)^2 */
+lna_array *lna_column_lengths(lna_context *ctx, const lna_array *a);
 lna_array *lna_mean_of(lna_context *ctx, const lna_array *a, const lna_axes *axes);
 lna_array *lna_variance_of(lna_context *ctx, const lna_array *a, const lna_axes *axes, bool root);
 lna_array *lna_median_of(lna_context *ctx, const lna_array *a, const lna_axes *axes);

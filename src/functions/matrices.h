@@ -21,13 +21,6 @@ static inline double lna_epsilon(lna_dtype dtype) {
     return lna_dtypes[dtype].part == LNA_F32 ? FLT_EPSILON : DBL_EPSILON;
 }
 
-/* The type in which integers multiply and add without wrapping, and f16 computes. */
-static inline lna_dtype lna_product_dtype(lna_dtype dtype) {
-    if (lna_is_floating(dtype))
-        return lna_working(dtype);
-    return lna_kind_of(dtype) == LNA_KIND_UNSIGNED ? LNA_U64 : LNA_S64;
-}
-
 static inline lna_array *lna_spread(lna_context *ctx, const lna_array *a, const lna_shape *shape) {
     return lna_broadcast_to(ctx, a, shape->rank, shape->dims);
 }
@@ -49,6 +42,8 @@ lna_text lna_matrix_text(const lna_array *a, int64_t batch);
 lna_array *lna_block(lna_context *ctx, const lna_array *a, int64_t rows, int64_t first_column,
                      int64_t columns);
 lna_array *lna_diagonal_of(lna_context *ctx, const lna_array *a);
+/* `a`, or a view of it with rank 2 if it has less. */
+const lna_array *lna_as_matrix(lna_context *ctx, const lna_array *a);
 /* Zero outside a triangle, which includes the diagonal. */
 lna_array *lna_triangle_of(lna_context *ctx, const lna_array *a, bool lower);
 lna_array *lna_identity(lna_context *ctx, int64_t rows, int64_t columns, lna_options options);
@@ -72,7 +67,7 @@ lna_status lna_read_largest(lna_context *ctx, const lna_array *a, double *larges
 /* The first position, from 1, at which a mask is false; else zero. */
 lna_status lna_first_false(lna_context *ctx, const lna_array *mask, int64_t *position);
 
-/* ---- Running the primitive (matrices.c) ---- */
+/* ---- Running the primitive (factoring.c) ---- */
 
 /* A computed, dense copy for the primitive to overwrite. */
 lna_array *lna_scratch_copy(lna_context *ctx, const lna_array *a, lna_options options);

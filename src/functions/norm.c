@@ -46,7 +46,7 @@ static lna_array *vector_norm(lna_context *ctx, const lna_array *a, double p, ln
         return NULL;
     if (!(p >= 0) && p != -INFINITY)
         return LNA_FAIL_NULL(ctx, LNA_INVALID, "p must be zero or more, or -inf, not %g", p);
-    lna_dtype dtype = lna_is_floating(a->dtype) ? lna_working(a->dtype) : LNA_F64;
+    lna_dtype dtype = lna_measure_dtype(a->dtype);
     lna_options options = {lna_dtypes[dtype].part, a->order, a->storage->device};
     if (a->elements == 0)
         return lna_zeros(ctx, axes.shape.rank, axes.shape.dims, options);

@@ -26,6 +26,19 @@ lna_array *lna_as_vector(lna_context *ctx, const lna_array *a, const char *name)
     return lna_flat(ctx, a, LNA_ORDER_F);
 }
 
+lna_array *lna_as_rising(lna_context *ctx, const lna_array *a, int least, const char *name,
+                         const char *otherwise) {
+    lna_array *vector = lna_as_vector(ctx, a, name);
+    if (lna_check_ordered(ctx, vector))
+        return NULL;
+    if (vector->elements < least)
+        return LNA_FAIL_NULL(ctx, LNA_INVALID, "%s must number at least %d", name, least);
+    int64_t pairs = lna_most(vector->elements - 1, 1);
+    lna_array *rises = lna_pair(ctx, LNA_LE, lna_vector_part(ctx, vector, 1, pairs),
+                                lna_vector_part(ctx, vector, -pairs, -1));
+    return lna_holds_for_all(ctx, rises, otherwise) ? NULL : vector;
+}
+
 lna_status lna_check_line_dim(lna_context *ctx, const lna_array *a, int64_t dim, int *axis) {
     lna_axes axes;
     LNA_TRY(lna_check_along(ctx, a, (lna_along){.count = 1, .dims = &dim}, &axes));

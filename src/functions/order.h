@@ -5,12 +5,20 @@
 #include "functions/functions.h"
 #include "lunarray_order.h"
 
+/* Back ends search, and a GPU sorts, elements of 32 and 64 bits. */
+static inline lna_dtype lna_ordered_as(lna_dtype dtype) {
+    return lna_dtypes[dtype].size >= 4 ? dtype : dtype == LNA_F16 ? LNA_F32 : LNA_S32;
+}
+
 /* An array as it is, or a number as rank 0 on the CPU, in the dtype that holds its whole kind. */
 const lna_array *lna_as_array(lna_context *ctx, lna_value value);
 /* Fails for a complex array. */
 lna_status lna_check_ordered(lna_context *ctx, const lna_array *a);
 /* Fails, calling it `name`, unless `a` has at most one extent other than 1. Else gives it flat. */
 lna_array *lna_as_vector(lna_context *ctx, const lna_array *a, const char *name);
+/* The same for a real vector of at least `least` elements, which never falls and has no NaN. */
+lna_array *lna_as_rising(lna_context *ctx, const lna_array *a, int least, const char *name,
+                         const char *otherwise);
 /* Checks one dimension as a reduction would, and gives its axis, which may lie past the rank. */
 lna_status lna_check_line_dim(lna_context *ctx, const lna_array *a, int64_t dim, int *axis);
 

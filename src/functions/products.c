@@ -30,7 +30,7 @@ lna_array *lna_dot(lna_context *ctx, const lna_array *a, const lna_array *b) {
     if (check_vectors(ctx, a, b, true))
         return NULL;
     lna_options options = lna_factor_options(a, b);
-    options.dtype = lna_product_dtype(lna_promote(a->dtype, b->dtype));
+    options.dtype = lna_sum_dtype(lna_promote(a->dtype, b->dtype));
     if (a->elements == 0)
         return lna_zeros(ctx, 0, NULL, options);
     lna_scope scope = lna_scope_begin(ctx);

@@ -81,12 +81,6 @@ static lna_array *total(lna_context *ctx, const lna_array *a, lna_dtype dtype, l
     return fold(ctx, a, dtype, LNA_OUTPUT_REDUCE, op, axes);
 }
 
-lna_dtype lna_sum_dtype(lna_dtype dtype) {
-    if (lna_is_floating(dtype))
-        return lna_working(dtype);
-    return lna_kind_of(dtype) == LNA_KIND_UNSIGNED ? LNA_U64 : LNA_S64;
-}
-
 /* Counting in 32 bits, where that is enough, takes half the work. */
 static lna_array *count_true(lna_context *ctx, const lna_array *a, const lna_axes *axes) {
     if (axes->skip_nan && a->dtype != LNA_B8)
@@ -170,17 +164,4 @@ lna_array *lna_reduce(lna_context *ctx, lna_reduction reduction, const lna_array
         return NULL;
     lna_scope scope = lna_scope_begin(ctx);
     return lna_scope_end(ctx, scope, lna_reduce_axes(ctx, reduction, a, &axes));
-}
-
-lna_status lna_equal(lna_context *ctx, const lna_array *a, const lna_array *b, bool *equal) {
-    if (!a || !b)
-        return lna_failure(ctx);
-    lna_value same = lna_bool(false);
-    if (a->layout.rank == b->layout.rank && lna_same_dims(&a->layout, &b->layout)) {
-        lna_scope scope = lna_scope_begin(ctx);
-        lna_array *all = lna_reduce(ctx, LNA_ALL, lna_pair(ctx, LNA_EQ, a, b), (lna_along){0});
-        LNA_TRY(lna_scope_status(ctx, scope, lna_item(ctx, all, &same)));
-    }
-    *equal = same.as.integer;
-    return LNA_OK;
 }

@@ -1,10 +1,5 @@
-/* Sorting, and what follows from it: the best k, the distinct values, and searching. */
+/* Sorting, and what follows from it: the best k and the distinct values. */
 #include "functions/order.h"
-
-/* Back ends search, and a GPU sorts, elements of 32 and 64 bits. */
-static lna_dtype ordered_as(lna_dtype dtype) {
-    return lna_dtypes[dtype].size >= 4 ? dtype : dtype == LNA_F16 ? LNA_F32 : LNA_S32;
-}
 
 /* Views `runs`, made by lna_as_runs in `order`, with the shape that has them along `axis`. */
 static lna_array *from_runs(lna_context *ctx, const lna_array *runs, const lna_shape *shape,
@@ -39,7 +34,7 @@ static lna_array *sort_along(lna_context *ctx, const lna_array *a, int axis, boo
         shape.dims[axis] = ranked;
     if (!lna_product(shape.rank, shape.dims))
         return lna_dense(ctx, shape.rank, shape.dims, options);
-    lna_dtype dtype = options.device == LNA_CPU ? a->dtype : ordered_as(a->dtype);
+    lna_dtype dtype = options.device == LNA_CPU ? a->dtype : lna_ordered_as(a->dtype);
     lna_array *runs = lna_as_runs(ctx, a, 1U << axis, dtype, a->order);
     if (!runs)
         return NULL;
@@ -96,56 +91,6 @@ lna_array *lna_topk(lna_context *ctx, const lna_array *a, int64_t k, int64_t dim
     if (values)
         lna_hand_over(best, scope, positions);
     return lna_scope_end(ctx, scope, values);
-}
-
-/* A number adopts the precision of floats, and is compared exactly with integers. */
-static lna_array *as_sought(lna_context *ctx, const lna_array *sorted, lna_value value) {
-    if (value.kind == LNA_VALUE_ARRAY)
-        return lna_as(ctx, value.as.array, value.as.array ? value.as.array->dtype : LNA_F64);
-    lna_options options = {lna_number_dtype(value.kind), LNA_ORDER_F, sorted->storage->device};
-    int64_t integer;
-    if (value.kind != LNA_VALUE_COMPLEX && lna_is_floating(sorted->dtype)) {
-        options.dtype = sorted->dtype;
-    } else if (lna_as_integer(value, &integer)) {
-        options.dtype = lna_fits(sorted->dtype, integer) ? sorted->dtype : LNA_S64;
-        value = lna_int(integer);
-    }
-    return lna_constant(ctx, lna_adopt(value, options.dtype), 0, NULL, options);
-}
-
-static lna_array *search(lna_context *ctx, const lna_array *sorted, lna_value sought, bool right) {
-    sorted = lna_as_vector(ctx, sorted, "the sorted array");
-    if (lna_check_ordered(ctx, sorted))
-        return NULL;
-    const lna_array *values = as_sought(ctx, sorted, lna_plain(sought));
-    if (lna_check_ordered(ctx, values))
-        return NULL;
-    lna_options options = lna_options_of(values);
-    options.dtype = ordered_as(lna_promote(sorted->dtype, values->dtype));
-    if (options.device == LNA_CPU)
-        options.device = sorted->storage->device;
-    sorted = lna_as_dense(ctx, sorted, options);
-    if (!sorted || !(values = lna_as_dense(ctx, values, options)))
-        return NULL;
-    options.dtype = LNA_S64;
-    lna_array *out = lna_dense(ctx, values->layout.rank, values->layout.dims, options);
-    if (!out || !out->elements)
-        return out;
-    lna_search job = {.dtype = sorted->dtype,
-                      .right = right,
-                      .length = sorted->elements,
-                      .count = values->elements,
-                      .sorted = lna_data(sorted),
-                      .values = lna_data(values),
-                      .out = (int64_t *)(void *)lna_data(out)};
-    lna_backend *backend = lna_primitive(ctx, out);
-    return backend->search(backend, &job) ? NULL : out;
-}
-
-lna_array *lna_searchsorted(lna_context *ctx, const lna_array *sorted, lna_value values,
-                            bool right) {
-    lna_scope scope = lna_scope_begin(ctx);
-    return lna_scope_end(ctx, scope, search(ctx, sorted, values, right));
 }
 
 /* The position at which each distinct value of a sorted vector starts, and one past the end. */

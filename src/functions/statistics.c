@@ -5,7 +5,7 @@
 #include "lunarray_statistics.h"
 
 static lna_array *as_working(lna_context *ctx, const lna_array *a) {
-    return lna_as(ctx, a, lna_is_floating(a->dtype) ? lna_working(a->dtype) : LNA_F64);
+    return lna_as(ctx, a, lna_measure_dtype(a->dtype));
 }
 
 static lna_array *as_result(lna_context *ctx, lna_array *result, const lna_array *a) {
@@ -85,7 +85,7 @@ static lna_array *centred(lna_context *ctx, const lna_array *a) {
     return lna_as_dense(ctx, apart, (lna_options){0});
 }
 
-static lna_array *column_lengths(lna_context *ctx, const lna_array *a) {
+lna_array *lna_column_lengths(lna_context *ctx, const lna_array *a) {
     lna_along down = {.count = 1, .dims = (int64_t[]){1}};
     return lna_unary(ctx, LNA_SQRT, lna_reduce(ctx, LNA_SUM, lna_square_size(ctx, a), down));
 }
@@ -94,7 +94,8 @@ static lna_array *column_lengths(lna_context *ctx, const lna_array *a) {
  * or NaN if it is constant. */
 static lna_array *correlations(lna_context *ctx, const lna_array *products, const lna_array *x,
                                const lna_array *y) {
-    lna_array *down = column_lengths(ctx, x), *across = x == y ? down : column_lengths(ctx, y);
+    lna_array *down = lna_column_lengths(ctx, x),
+              *across = x == y ? down : lna_column_lengths(ctx, y);
     lna_array *r = lna_pair(ctx, LNA_DIV, lna_pair(ctx, LNA_DIV, products, across),
                             lna_transpose(ctx, down, false));
     if (r && lna_kind_of(r->dtype) == LNA_KIND_REAL)

@@ -44,11 +44,6 @@ static lna_array *probe(lna_context *ctx, const lna_array *like) {
     return lna_spread(ctx, column, &shape);
 }
 
-static lna_array *column_lengths(lna_context *ctx, const lna_array *a) {
-    lna_array *squares = lna_reduce_matrices(ctx, LNA_SUM, lna_square_size(ctx, a), LNA_DOWN);
-    return lna_unary(ctx, LNA_SQRT, squares);
-}
-
 static lna_array *largest_along(lna_context *ctx, const lna_array *sizes, uint32_t axes) {
     return lna_reduce_matrices(ctx, LNA_MAX, sizes, axes);
 }
@@ -65,9 +60,9 @@ static lna_array *condition(lna_context *ctx, const lna_system *system, const ln
 
     lna_array *x = lna_with(ctx, LNA_MUL, probe(ctx, system->factors.a), rows);
     x = lna_pair(ctx, LNA_MUL, lna_solve_system(ctx, system, x, false), columns);
-    x = lna_pair(ctx, LNA_DIV, x, column_lengths(ctx, x));
+    x = lna_pair(ctx, LNA_DIV, x, lna_column_lengths(ctx, x));
     x = lna_solve_system(ctx, system, lna_pair(ctx, LNA_MUL, x, columns), true);
-    return lna_pair(ctx, LNA_MUL, column_lengths(ctx, lna_with(ctx, LNA_MUL, x, rows)),
+    return lna_pair(ctx, LNA_MUL, lna_column_lengths(ctx, lna_with(ctx, LNA_MUL, x, rows)),
                     largest_along(ctx, sums, LNA_ACROSS));
 }
 

@@ -3,6 +3,7 @@ local la = require "lunarray"
 
 ---@type table<string, fun(...: lunarray.Array): ...>
 local rows = {single = la.matmul, double = la.matmul, half = la.matmul, vector = la.matmul}
+rows.thin, rows.integers = la.matmul, la.matmul
 
 function rows.transposed(a, b)
   return a.T:matmul(b)

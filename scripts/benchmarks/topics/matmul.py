@@ -44,7 +44,7 @@ def gram(xp, a):
     return a.T @ a
 
 
-@row("a.T a, n x 32, f64", lambda random, n: [random.random((n, 32))], sizes=(100000,))
+@row("a.T a, n x 32, f64", lambda random, n: [random.random((n, 32))], sizes=(2000, 100000))
 def tall_gram(xp, a):
     return a.T @ a
 
@@ -62,3 +62,17 @@ def vector(xp, a, x):
 @row("n products of 4 x 4, f32", lambda random, n: uniform(2)(random, 16 * n), sizes=(10000,))
 def batch(xp, a, b):
     return (b.reshape(-1, 4, 4) @ a.reshape(-1, 4, 4)).reshape(-1)
+
+
+@row(
+    "n x 20 times 20 x 4, f32",
+    lambda random, n: [random.random((n, 20), "f"), random.random((20, 4), "f")],
+    sizes=(1000, 10**6),
+)
+def thin(xp, a, b):
+    return a @ b
+
+
+@row("n x n, s32", uniform(2, 2, high=100, dtype=np.int32), (16, 300), torch=None, jax=None)
+def integers(xp, a, b):
+    return a @ b

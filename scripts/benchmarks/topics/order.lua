@@ -4,6 +4,7 @@ local la = require "lunarray"
 ---@type table<string, fun(...: lunarray.Array): ...>
 local rows = {
   sort_single = la.sort, sort_double = la.sort, sort_labels = la.sort, sort_columns = la.sort,
+  sort_pairs = la.sort,
   argsort = la.argsort, searchsorted = la.searchsorted, bincount = la.bincount,
   cumsum = la.cumsum, cumprod = la.cumprod, cummin = la.cummin, cummax = la.cummax,
 }

@@ -41,6 +41,11 @@ def sort_labels(xp, x):
     return xp.sort(x)
 
 
+@row("sort, s16", uniform(1, low=-3e4, high=3e4, dtype=np.int16), SIZES, tolerance=0)
+def sort_pairs(xp, x):
+    return xp.sort(x)
+
+
 @row("sort the columns of n x n", uniform(1, rank=2), (32, 1000), tolerance=0)
 def sort_columns(xp, x):
     return xp.sort(x, 0)

@@ -1,0 +1,33 @@
+/* What the bindings of the library's functions share. */
+#ifndef LNL_LIBRARY_H
+#define LNL_LIBRARY_H
+
+#include "binding.h"
+
+/* Raises an error if there is an argument at `index`. */
+static inline void lnl_expect_end(const lnl_call *call, int index) {
+    if (index <= call->count)
+        lnl_expected(call, index, "absent");
+}
+
+/* Options of a checked table, which are false and NULL by default. */
+static inline bool lnl_flag(lnl_call *call, int options, const char *name) {
+    return lnl_boolean_or(call, lnl_option(call, options, name), false);
+}
+
+static inline const lna_array *lnl_array_option(lnl_call *call, int options, const char *name) {
+    int index = lnl_option(call, options, name);
+    return lua_isnil(call->L, index) ? NULL : lnl_array(call, index);
+}
+
+/* Returns `result` as an array, or its only element as a Lua value. */
+static inline int lnl_return_either(lnl_call *call, bool as_array, lna_array *result) {
+    return as_array ? lnl_return(call, result) : lnl_return_item(call, result);
+}
+
+/* A Lua value for a result of rank 0. */
+static inline int lnl_return_plain(lnl_call *call, lna_array *result) {
+    return lnl_return_either(call, !result || lna_rank(result) > 0, result);
+}
+
+#endif
