@@ -30,14 +30,16 @@ static bool read_elements(lnl_call *call, bool row_major, bool briefly, elements
     return !lna_read(call->ctx, lnl_array(call, 1), order, data);
 }
 
+/* Passing each whole value on to lnl_push_number would take as long as all the rest. */
 static inline void push_element(lua_State *L, lna_dtype dtype, const void *element) {
-    switch (dtype) {
-    case LNA_F32: lua_pushnumber(L, *(const float *)element); break;
-    case LNA_F64: lua_pushnumber(L, *(const double *)element); break;
-    case LNA_S32: lua_pushinteger(L, *(const int32_t *)element); break;
-    case LNA_S64: lua_pushinteger(L, *(const int64_t *)element); break;
-    default: lnl_push_number(L, lna_unpack(dtype, element));
-    }
+    if (dtype == LNA_F32)
+        lua_pushnumber(L, *(const float *)element);
+    else if (dtype == LNA_F64)
+        lua_pushnumber(L, *(const double *)element);
+    else if (dtype > LNA_B8 && dtype < LNA_F16)
+        lua_pushinteger(L, lna_unpack(dtype, element).as.integer);
+    else
+        lnl_push_number(L, lna_unpack(dtype, element));
 }
 
 /* Pushes the next elements as tables nested `depth` deep, with dims[0] entries outermost. */

@@ -233,9 +233,13 @@ Array.eigvals = la.eigvals
 
 -- ## Threads and devices
 -- On the CPU, these run on OpenBLAS, which loads on first use. A batch is shared among the
--- context's threads, and one large matrix among OpenBLAS's. Any number of contexts may call at
--- once, and the process may fork. A call that uses OpenBLAS's threads has the library to itself,
--- so other contexts wait for it; contexts with `la.config{threads = 1}` run side by side.
+-- context's threads, as are the slabs of a long, thin product. One large matrix is shared among
+-- OpenBLAS's: on two cores, from about 400 rows for LU and 650 for other factorisations. A product
+-- of integers goes through floats where they hold every sum exactly.
+--
+-- Any number of contexts may call at once, and the process may fork. A call that uses OpenBLAS's
+-- threads has the library to itself, so other contexts wait for it; contexts with
+-- `la.config{threads = 1}` run side by side.
 --
 -- On a GPU they call cuBLAS and cuSOLVER, a matrix at a time but for `matmul`, and wait for the
 -- device so that errors come at the call. `eig` needs CUDA 12.8. **The cuSOLVER path has been
@@ -243,9 +247,8 @@ Array.eigvals = la.eigvals
 
 -- ## Speed
 -- `scripts/bench ^linear ^matmul` compares these with NumPy. Two gaps are known, on two AMD EPYC
--- cores:
+-- cores, and both come from checks that NumPy and SciPy leave out:
 --
--- - Debian 12's OpenBLAS 0.3.21 is older than NumPy's. Called directly on a 400 x 400 f64 matrix,
---   its `dsyevd` takes 8.6 ms to NumPy's 7.3, and `eigh` trails by as much.
--- - `cholesky` checks symmetry and conditioning, which NumPy does not. Up to a few hundred rows,
---   that can take as long as the factorisation.
+-- - `cholesky` checks symmetry and conditioning, so at 100 x 100 it takes 30 µs to NumPy's 23.
+-- - `solve_triangular` checks conditioning, so with one column at 1000 x 1000 it takes 0.27 ms to
+--   SciPy's 0.18.

@@ -141,4 +141,6 @@ Array.interp = la.interp
 --
 -- A GPU uses a merge sort, on lines of fewer than 2^32 - 1 elements, and widens narrower types to
 -- 32 bits. Like all of the [CUDA path](../cuda.md), it has run only under the stand-in.
--- `scripts/bench ^order` gives timings.
+--
+-- `scripts/bench ^order` gives timings. Debian 12's vqsort asks the kernel for a random seed in
+-- every call, which is part of why a line of 1000 f32 takes a third longer than in NumPy.
