@@ -66,6 +66,18 @@ void lnl_refuse_sparse(const lnl_call *call, int index) {
         lnl_error(call, "this use of an array has no sparse form; convert with :to_dense()");
 }
 
+lna_array *lnl_find_array(const lnl_call *call, int index) {
+    const lnl_handle *handle = lnl_to_handle(call->L, call->state, index);
+    if (!handle) {
+        lnl_refuse_sparse(call, index);
+        return NULL;
+    }
+    if (!lnl_is_live(call->state, handle))
+        lnl_error(call, "%s", LNL_FREED);
+    call->state->recent[lnl_place_of(handle)] = handle->slot;
+    return handle->slot->array;
+}
+
 bool lnl_to_value(const lnl_call *call, int index, lna_value *value) {
     lua_State *L = call->L;
     switch (lua_type(L, index)) {

@@ -27,6 +27,7 @@
 typedef struct lnl_slot {
     struct lnl_slot *previous, *next;
     lna_array *array;
+    const void *owner;  /* the userdata of a dense array */
     uint64_t serial;    /* 0 while spare */
     bool kept;          /* from the scope that is ending */
     lna_sparse *sparse; /* in the place of `array` */
@@ -37,6 +38,8 @@ typedef struct {
     lnl_slot *slot;
     uint64_t serial;
 } lnl_handle;
+
+enum { LNL_RECENT = 2048 };
 
 /* One for each Lua state. */
 typedef struct {
@@ -56,6 +59,7 @@ typedef struct {
         int64_t interval;   /* the growth that earns a step */
         lna_scope searched; /* results older than this have outlived lnl_avoid_copy */
     } pace;
+    lnl_slot *recent[LNL_RECENT]; /* by their owners' addresses */
 } lnl_state;
 
 /* The registry has the lnl_state under this key. Its user values follow. */
@@ -71,6 +75,17 @@ bool lnl_attach(lnl_state *state, lnl_handle *handle, lna_array *array);
 void lnl_release(lnl_state *state, lnl_slot *slot);
 /* Frees every array and the context. */
 void lnl_close(lnl_state *state);
+
+static inline size_t lnl_place_of(const void *userdata) {
+    return (uintptr_t)userdata / 64 % LNL_RECENT;
+}
+
+/* The slot of a live dense array that was made or used lately, or else NULL. This takes a fifth of
+ * the time of comparing metatables. */
+static inline lnl_slot *lnl_recent_slot(const lnl_state *state, const void *userdata) {
+    lnl_slot *slot = state->recent[lnl_place_of(userdata)];
+    return slot && slot->owner == userdata ? slot : NULL;
+}
 
 static inline lnl_handle *lnl_handle_with(lua_State *L, const void *metatable, int index) {
     lnl_handle *handle = lua_touserdata(L, index);
@@ -142,6 +157,7 @@ struct lnl_call {
     int variant;
     int count;         /* of arguments; the LNL_PADDING stack indices after them read as nil */
     int blank, blanks; /* the stack index and number of reserved userdata */
+    bool is_exact;     /* Lua fixes the count, as for an operator, so there is no padding */
     int option_index;  /* the last value that lnl_option pushed, and its name */
     const char *option;
 };
@@ -207,14 +223,16 @@ lna_sparse *lnl_sparse(const lnl_call *call, int index);
 /* Raises an error that names to_dense if the value is a sparse array. */
 void lnl_refuse_sparse(const lnl_call *call, int index);
 
+/* lnl_to_array, for a userdata that is not among the recent. */
+lna_array *lnl_find_array(const lnl_call *call, int index);
+
 /* NULL if the value is not an array. A freed or sparse one is an error. */
 static inline lna_array *lnl_to_array(const lnl_call *call, int index) {
-    const lnl_handle *handle = lnl_to_handle(call->L, call->state, index);
-    if (handle && !lnl_is_live(call->state, handle))
-        lnl_error(call, "%s", LNL_FREED);
-    if (!handle)
-        lnl_refuse_sparse(call, index);
-    return handle ? handle->slot->array : NULL;
+    const void *userdata = lua_touserdata(call->L, index);
+    if (!userdata)
+        return NULL;
+    const lnl_slot *slot = lnl_recent_slot(call->state, userdata);
+    return slot ? slot->array : lnl_find_array(call, index);
 }
 
 static inline lna_array *lnl_array(const lnl_call *call, int index) {
@@ -290,8 +308,9 @@ typedef struct {
 void lnl_add_item(const lnl_call *call, int index, lnl_items *items);
 /* Reads what stands between square brackets, where a table is a list of items. */
 void lnl_read_key(const lnl_call *call, int index, lnl_items *items);
-/* index.c: reads the arguments from 2 to `last`, and tells a member's name from index text. */
+/* Reads the arguments from 2 to `last`. */
 void lnl_read_arguments(const lnl_call *call, int last, lnl_items *items);
+/* Tells a member's name from index text. */
 bool lnl_is_name(lua_State *L, int index);
 
 #endif

@@ -27,7 +27,8 @@ static inline int attempt(lua_State *L, const entry *called, int count, lnl_call
                        .state = called->state,
                        .name = function->name,
                        .variant = function->variant,
-                       .count = count};
+                       .count = count,
+                       .is_exact = function->flags & LNL_METAMETHOD};
     if (!call->ctx)
         lnl_error(call, "every array was freed, as the Lua state is closing");
     if (!(function->flags & LNL_QUICK))
@@ -190,7 +191,7 @@ void lnl_reserve(lnl_call *call, int count) {
     lnl_pace(L, call->state);
     if (call->blank || count > 1)
         luaL_checkstack(L, 2 * count + LUA_MINSTACK, NULL);
-    if (!call->blank)
+    if (!call->blank && !call->is_exact)
         lua_settop(L, call->count + LNL_PADDING);
     call->blank = lua_gettop(L) + 1;
     call->blanks = count;

@@ -10,14 +10,17 @@ static void check_count(const lnl_call *call, int most) {
 }
 
 /* Reads the op's operands, and gives the op. Booleans may be compared, and chosen by `where`. */
-static lna_op read_operands(const lnl_call *call, lna_value *operands) {
+static inline lna_op read_operands(const lnl_call *call, lna_value *operands) {
     lna_op op = (lna_op)(call->variant & OP_MASK);
+    int swap = call->variant & SWAPPED ? 1 : 0;
     for (int i = 0, arity = lna_op_arity(op); i < arity; i++) {
+        lna_value *operand = &operands[i ^ swap];
+        operand->kind = LNA_VALUE_ARRAY;
+        if ((operand->as.array = lnl_to_array(call, i + 1)))
+            continue;
         bool any = op == LNA_EQ || op == LNA_NE || (op == LNA_WHERE && i > 0);
-        int place = call->variant & SWAPPED ? 1 - i : i;
-        operands[place].kind = LNA_VALUE_ARRAY;
-        if (!(operands[place].as.array = lnl_to_array(call, i + 1)))
-            operands[place] = any ? lnl_value(call, i + 1) : lnl_operand(call, i + 1);
+        if (!lnl_to_value(call, i + 1, operand) || (operand->kind == LNA_VALUE_BOOLEAN && !any))
+            lnl_operand(call, i + 1); /* raises the error */
     }
     return op;
 }

@@ -1,5 +1,6 @@
 /* The list of arrays that Lua holds. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "binding.h"
 
@@ -19,7 +20,12 @@ bool lnl_attach(lnl_state *state, lnl_handle *handle, lna_array *array) {
         lna_free(array);
         return false;
     }
-    *slot = (lnl_slot){state->live.previous, &state->live, array, ++state->serial, false, NULL};
+    *slot = (lnl_slot){.previous = state->live.previous,
+                       .next = &state->live,
+                       .array = array,
+                       .owner = array ? handle : NULL,
+                       .serial = ++state->serial};
+    state->recent[lnl_place_of(handle)] = slot;
     slot->previous->next = state->live.previous = slot;
     state->live_count++;
     *handle = (lnl_handle){slot, slot->serial};
@@ -33,6 +39,7 @@ void lnl_release(lnl_state *state, lnl_slot *slot) {
     slot->previous->next = slot->next;
     slot->next->previous = slot->previous;
     slot->serial = 0;
+    slot->owner = NULL;
     slot->next = state->spare;
     state->spare = slot;
     state->live_count--;
@@ -48,6 +55,7 @@ static void free_slots(lnl_slot *slot, const lnl_slot *end) {
 void lnl_close(lnl_state *state) {
     free_slots(state->live.next, &state->live);
     free_slots(state->spare, NULL);
+    memset(state->recent, 0, sizeof state->recent);
     lna_close(state->ctx);
     state->ctx = NULL;
 }

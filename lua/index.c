@@ -1,6 +1,4 @@
 /* Reads and writes by index: a[key], a(i, j), a:set, and the functions that pick. */
-#include <string.h>
-
 #include "binding.h"
 
 /* Gives whether the arguments from 2 to `last` are one Lua integer for each dimension. */
@@ -15,30 +13,18 @@ static bool read_position(const lnl_call *call, const lna_array *a, int last, in
     return true;
 }
 
-void lnl_read_arguments(const lnl_call *call, int last, lnl_items *items) {
-    items->count = 0;
-    for (int index = 2; index <= last; index++)
-        lnl_add_item(call, index, items);
-}
-
 static int return_element(lnl_call *call, const lna_array *a, const int64_t *at) {
     lna_value number;
     return lna_get(call->ctx, a, at, &number) ? LNL_FAILED : lnl_return_number(call, number);
 }
 
-static int return_slice(lnl_call *call, const lnl_items *items) {
-    const lna_array *a = lnl_array(call, 1);
-    bool is_element = items->count >= lna_rank(a);
-    for (int i = 0; i < items->count; i++)
-        is_element &= items->at[i].kind == LNA_INDEX_AT;
+static int return_slice(lnl_call *call, const lna_array *a, const lnl_items *items) {
+    int whole = 0;
+    while (whole < items->count && items->at[whole].kind == LNA_INDEX_AT)
+        whole++;
     lna_array *slice = lna_slice(call->ctx, a, items->count, items->at);
-    return is_element ? lnl_return_item(call, slice) : lnl_return(call, slice);
-}
-
-bool lnl_is_name(lua_State *L, int index) {
-    const char *text = lua_tostring(L, index);
-    size_t length = strspn(text, "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789");
-    return *text > '9' && length == lua_rawlen(L, index);
+    return whole == items->count && whole >= lna_rank(a) ? lnl_return_item(call, slice)
+                                                         : lnl_return(call, slice);
 }
 
 /* Whether the key is #a + 1, which reads nil so that ipairs ends. */
@@ -48,9 +34,9 @@ static bool is_past_end(lua_State *L, const lna_array *a) {
 }
 
 /* Reads argument 2. `v[{1, 3}]` is a common slip for a list of positions, or for a range. */
-static void read_key(lnl_call *call, lnl_items *items) {
+static void read_key(lnl_call *call, const lna_array *a, lnl_items *items) {
     lnl_read_key(call, 2, items);
-    int rank = lna_rank(lnl_array(call, 1));
+    int rank = lna_rank(a);
     if (items->count > rank && lua_istable(call->L, 2))
         lnl_error(call,
                   "too many indices (%d) for rank %d; a range is a[{{first, last}}], and a list of "
@@ -61,7 +47,7 @@ static void read_key(lnl_call *call, lnl_items *items) {
 static int get_key(lnl_call *call) {
     lua_State *L = call->L;
     int type = lua_type(L, 2);
-    if (type == LUA_TSTRING) {
+    if (type == LUA_TSTRING && *lua_tostring(L, 2) > ':') {
         lua_pushvalue(L, 2);
         int member = lua_rawget(L, LNL_MEMBERS);
         if (member == LUA_TUSERDATA)
@@ -78,8 +64,9 @@ static int get_key(lnl_call *call) {
     }
     lnl_reserve(call, 1);
     lnl_items items;
-    read_key(call, &items);
-    return return_slice(call, &items);
+    const lna_array *a = lnl_array(call, 1);
+    read_key(call, a, &items);
+    return return_slice(call, a, &items);
 }
 
 static int get_arguments(lnl_call *call) {
@@ -91,7 +78,7 @@ static int get_arguments(lnl_call *call) {
     lnl_reserve(call, 1);
     lnl_items items;
     lnl_read_arguments(call, call->count, &items);
-    return return_slice(call, &items);
+    return return_slice(call, lnl_array(call, 1), &items);
 }
 
 enum { BY_KEY, BY_ARGUMENTS };
@@ -114,20 +101,20 @@ static int set(lnl_call *call) {
                   lua_tostring(call->L, 2));
     lnl_before_write(call, 1, call->count);
     lnl_items items;
+    a = lnl_array(call, 1);
     if (call->variant == BY_KEY)
-        read_key(call, &items);
+        read_key(call, a, &items);
     else
         lnl_read_arguments(call, last, &items);
     lna_value value = lnl_value(call, call->count);
-    return lnl_return_self(call,
-                           lna_put(call->ctx, lnl_array(call, 1), items.count, items.at, value));
+    return lnl_return_self(call, lna_put(call->ctx, a, items.count, items.at, value));
 }
 
 static int add_at(lnl_call *call) {
     lnl_before_write(call, 1, 3);
     lna_array *a = lnl_array(call, 1);
     lnl_items items;
-    read_key(call, &items);
+    read_key(call, a, &items);
     lna_value value = lnl_operand(call, 3);
     return lnl_return_self(call, lna_add_at(call->ctx, a, items.count, items.at, value));
 }

@@ -3,7 +3,7 @@
 
 #include "binding.h"
 
-static void append(const lnl_call *call, lnl_items *items, lna_index item) {
+static inline void append(const lnl_call *call, lnl_items *items, lna_index item) {
     if (items->count == LNA_MAX_RANK)
         lnl_error(call, "an index has at most %d items", LNA_MAX_RANK);
     items->at[items->count++] = item;
@@ -16,7 +16,7 @@ typedef struct {
     int64_t value[PARTS];
 } range;
 
-static lna_index range_item(const range *parts) {
+static inline lna_index range_item(const range *parts) {
     if (!parts->given[FIRST] && !parts->given[LAST] && !parts->given[STEP])
         return (lna_index){.kind = LNA_INDEX_ALL};
     int64_t step = parts->given[STEP] ? parts->value[STEP] : 1;
@@ -29,43 +29,52 @@ static lna_index range_item(const range *parts) {
 
 /* ---- Text ---- */
 
-static const char *skip_spaces(const char *text) {
-    while (*text == ' ' || *text == '\t' || *text == '\n')
+static inline const char *skip_spaces(const char *text) {
+    while (*text <= ' ' && (*text == ' ' || *text == '\t' || *text == '\n'))
         text++;
     return text;
 }
 
-/* Reads an integer, or a whole float as Lua writes one. Gives `text` if there is none. */
-static const char *scan_integer(const char *text, int64_t *integer) {
-    const char *digits = text + (*text == '-' || *text == '+'), *end = digits;
-    int64_t size = 0;
-    for (; *end >= '0' && *end <= '9'; end++)
+static inline bool is_digit(char character) {
+    return character >= '0' && character <= '9';
+}
+
+/* Reads an integer, or a whole float as Lua writes one, and the spaces around it. Gives whether
+ * there was one. */
+static inline bool scan_integer(const char **cursor, int64_t *integer) {
+    const char *start = *cursor = skip_spaces(*cursor);
+    const char *text = start + (*start == '-' || *start == '+');
+    if (!is_digit(*text))
+        return false;
+    int64_t size = *text++ - '0';
+    for (; is_digit(*text); text++)
         if (__builtin_mul_overflow(size, 10, &size) ||
-            __builtin_add_overflow(size, *end - '0', &size))
-            return text;
-    if (end == digits)
-        return text;
-    if (*end == '.')
-        end += 1 + strspn(end + 1, "0");
-    *integer = *text == '-' ? -size : size;
-    return end;
+            __builtin_add_overflow(size, *text - '0', &size))
+            return false;
+    if (*text == '.')
+        while (*++text == '0') {
+        }
+    *integer = *start == '-' ? -size : size;
+    *cursor = skip_spaces(text);
+    return true;
 }
 
 /* Gives the text after one item, or NULL if there is no item. */
-static const char *scan_item(const char *text, lna_index *item) {
+static inline const char *scan_item(const char *text, lna_index *item) {
     range parts = {0};
-    int part = FIRST;
-    for (;; part++, text++) {
-        text = skip_spaces(text);
-        const char *end = scan_integer(text, &parts.value[part]);
-        parts.given[part] = end != text;
-        text = skip_spaces(end);
-        if (*text != ':' || part == STEP)
-            break;
+    parts.given[FIRST] = scan_integer(&text, &parts.value[FIRST]);
+    if (*text != ':') {
+        *item = (lna_index){.kind = LNA_INDEX_AT, .first = parts.value[FIRST]};
+        return parts.given[FIRST] ? text : NULL;
     }
-    *item = part == FIRST ? (lna_index){.kind = LNA_INDEX_AT, .first = parts.value[FIRST]}
-                          : range_item(&parts);
-    return part == FIRST && !parts.given[FIRST] ? NULL : text;
+    text++;
+    parts.given[LAST] = scan_integer(&text, &parts.value[LAST]);
+    if (*text == ':') {
+        text++;
+        parts.given[STEP] = scan_integer(&text, &parts.value[STEP]);
+    }
+    *item = range_item(&parts);
+    return text;
 }
 
 static void add_text(const lnl_call *call, int index, lnl_items *items) {
@@ -122,13 +131,29 @@ void lnl_add_item(const lnl_call *call, int index, lnl_items *items) {
 
 void lnl_read_key(const lnl_call *call, int index, lnl_items *items) {
     items->count = 0;
-    if (!lua_istable(call->L, index)) {
+    int type = lua_type(call->L, index);
+    if (type == LUA_TSTRING) {
+        add_text(call, index, items);
+    } else if (type != LUA_TTABLE) {
         lnl_add_item(call, index, items);
-        return;
+    } else {
+        for (int64_t i = 1, length = lnl_list_length(call, index); i <= length; i++) {
+            lua_rawgeti(call->L, index, i);
+            lnl_add_item(call, -1, items);
+            lua_pop(call->L, 1);
+        }
     }
-    for (int64_t i = 1, length = lnl_list_length(call, index); i <= length; i++) {
-        lua_rawgeti(call->L, index, i);
-        lnl_add_item(call, -1, items);
-        lua_pop(call->L, 1);
-    }
+}
+
+void lnl_read_arguments(const lnl_call *call, int last, lnl_items *items) {
+    items->count = 0;
+    for (int index = 2; index <= last; index++)
+        lnl_add_item(call, index, items);
+}
+
+bool lnl_is_name(lua_State *L, int index) {
+    static const char letters[] = "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+    size_t length;
+    const char *text = lua_tolstring(L, index, &length);
+    return *text > ':' && strspn(text, letters) == length;
 }

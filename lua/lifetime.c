@@ -9,7 +9,12 @@ static void release(lnl_state *state, const lnl_handle *handle) {
 /* Not a registered body, since it runs for every array, and after the context has closed. */
 static int finalize(lua_State *L) {
     lnl_state *state = lua_touserdata(L, lua_upvalueindex(1));
-    release(state, lnl_any_handle(L, state, 1));
+    const lnl_handle *handle = lua_touserdata(L, 1);
+    lnl_slot *slot = handle ? lnl_recent_slot(state, handle) : NULL;
+    if (slot && slot->serial > state->constants)
+        lnl_release(state, slot);
+    else
+        release(state, lnl_any_handle(L, state, 1));
     return 0;
 }
 

@@ -64,7 +64,7 @@ static lnl_state *push_state(lua_State *L, const lna_lua_options *options) {
 }
 
 static void push_metatable(lua_State *L, lnl_state *state) {
-    lua_newtable(L);
+    lua_createtable(L, 0, 256); /* mostly empty, so that Lua finds a metamethod at first try */
     state->metatable = lua_topointer(L, -1);
     lua_pushliteral(L, "lunarray");
     lua_setfield(L, -2, "__name");

@@ -1,37 +1,49 @@
 /* The lives of handles and storages. */
-#include "core/core.h"
+#include "core/records.h"
 #include "expr/graph.h"
 
 static size_t handle_bytes(int rank) {
     return sizeof(lna_array) + 2 * (size_t)rank * sizeof(int64_t);
 }
 
-/* Leaves the strides to the caller. */
-static lna_array *new_handle(lna_context *ctx, lna_storage *storage, int rank, const int64_t *dims,
-                             lna_dtype dtype) {
+/* Leaves the layout to the caller. */
+static inline lna_array *new_handle(lna_context *ctx, lna_storage *storage, int rank,
+                                    int64_t elements, lna_dtype dtype, lna_order order) {
     lna_array *a = lna_record_new(ctx, handle_bytes(rank));
     if (!a)
         return NULL;
-    *a = (lna_array){.ctx = ctx, .serial = ++ctx->serial, .storage = storage, .dtype = dtype};
-    a->layout = (lna_layout){rank, 0, a->extents, a->extents + rank};
-    a->elements = 1;
-    for (int d = 0; d < rank; d++)
-        a->elements *= a->extents[d] = dims[d];
+    a->ctx = ctx;
+    a->serial = ++ctx->serial;
+    a->storage = storage;
+    a->dtype = dtype;
+    a->order = order;
+    a->is_view = a->is_number = a->is_kept = a->is_whole = false;
+    a->read_only = NULL;
+    a->elements = elements;
     lna_link_append(&ctx->arrays, &a->link);
     return a;
 }
 
-lna_array *lna_bare(lna_context *ctx, int rank, const int64_t *dims, lna_options options) {
+static inline lna_array *new_owner(lna_context *ctx, int rank, int64_t elements, lna_dtype dtype,
+                                   lna_order order, lna_device device) {
     lna_storage *storage = lna_record_new(ctx, sizeof *storage);
     if (!storage)
         return NULL;
-    lna_array *a = new_handle(ctx, storage, rank, dims, options.dtype);
-    if (!a) {
+    *storage = (lna_storage){.references = 1, .device = device, .elements = elements};
+    lna_array *a = new_handle(ctx, storage, rank, elements, dtype, order);
+    if (!a)
         lna_record_free(ctx, storage, sizeof *storage);
+    return a;
+}
+
+lna_array *lna_bare(lna_context *ctx, int rank, const int64_t *dims, lna_options options) {
+    lna_array *a =
+        new_owner(ctx, rank, lna_product(rank, dims), options.dtype, options.order, options.device);
+    if (!a)
         return NULL;
-    }
-    *storage = (lna_storage){.references = 1, .device = options.device, .elements = a->elements};
-    a->order = options.order;
+    a->layout = (lna_layout){rank, 0, a->extents, a->extents + rank};
+    for (int d = 0; d < rank; d++)
+        a->extents[d] = dims[d];
     lna_dense_strides(rank, dims, options.order, a->layout.strides);
     return a;
 }
@@ -55,25 +67,33 @@ lna_array *lna_empty(lna_context *ctx, int rank, const int64_t *dims, lna_option
 }
 
 lna_array *lna_deferred(lna_context *ctx, lna_node *node) {
-    lna_options options = {node->dtype, node->order, node->device};
-    lna_array *a = lna_bare(ctx, node->layout.rank, node->layout.dims, options);
-    if (a)
-        a->storage->pending = lna_node_retain(node);
+    int rank = node->layout.rank;
+    lna_array *a = new_owner(ctx, rank, node->elements, node->dtype, node->order, node->device);
+    if (!a)
+        return NULL;
+    a->is_whole = true;
+    a->storage->pending = node;
+    lna_copy_layout(&a->layout, &node->layout, a->extents);
+    if (node->kind < LNA_NODE_APPLY) {
+        a->layout.offset = 0;
+        lna_dense_strides(rank, a->layout.dims, a->order, a->layout.strides);
+    }
     return a;
 }
 
 lna_array *lna_view(lna_context *ctx, const lna_array *a, const lna_layout *layout) {
-    lna_array *view = new_handle(ctx, a->storage, layout->rank, layout->dims, a->dtype);
+    lna_order order = layout->rank > 1 ? lna_stride_order(layout) : LNA_DEFAULT_ORDER;
+    lna_array *view =
+        new_handle(ctx, a->storage, layout->rank, lna_product(layout->rank, layout->dims), a->dtype,
+                   order ? order : a->order);
     if (!view)
         return NULL;
     a->storage->references++;
     view->is_view = true;
     view->read_only = a->read_only;
-    view->layout.offset = view->elements ? layout->offset : a->layout.offset;
-    for (int d = 0; d < layout->rank; d++)
-        view->layout.strides[d] = layout->strides[d];
-    lna_order order = lna_stride_order(layout);
-    view->order = order ? order : a->order;
+    lna_copy_layout(&view->layout, layout, view->extents);
+    if (!view->elements)
+        view->layout.offset = a->layout.offset;
     return view;
 }
 
@@ -103,8 +123,7 @@ lna_status lna_check_writable(lna_context *ctx, const lna_array *a) {
 }
 
 void lna_storage_drop(lna_context *ctx, lna_storage *storage) {
-    if (storage->pending)
-        lna_node_release(ctx, storage->pending);
+    lna_node_release(ctx, storage->pending);
     if (storage->buffer && storage->buffer->references > 1)
         lna_policy_orphan(ctx, storage->buffer);
     lna_buffer_release(ctx, storage->buffer);

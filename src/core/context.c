@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "core/core.h"
 #include "core/process.h"
+#include "core/records.h"
 
 static int most_threads(const lna_context *ctx) {
     return (int)lna_least(ctx->limits.threads ? ctx->limits.threads : INT32_MAX, LNA_MAX_THREADS);

@@ -84,20 +84,21 @@ void lna_pool_free(lna_context *ctx, lna_pool *pool);
 void lna_pool_trim(lna_context *ctx, lna_pool *pool, int64_t keep);
 /* `device` must be open. */
 lna_buffer *lna_buffer_new(lna_context *ctx, lna_device device, int64_t bytes);
-void lna_buffer_release(lna_context *ctx, lna_buffer *buffer);
+/* Pools a buffer that has no references left. */
+void lna_buffer_end(lna_context *ctx, lna_buffer *buffer);
 /* Fails with LNA_NO_MEMORY, saying how full the device is. */
 lna_status lna_no_room(lna_context *ctx, lna_device device, int64_t bytes);
+
+static inline void lna_buffer_release(lna_context *ctx, lna_buffer *buffer) {
+    if (buffer && !--buffer->references)
+        lna_buffer_end(ctx, buffer);
+}
 
 static inline bool lna_buffers_overlap(const lna_buffer *a, const lna_buffer *b) {
     uintptr_t distance = (uintptr_t)b->data - (uintptr_t)a->data;
     return a->device == b->device &&
            (distance < (uintptr_t)a->bytes || 0 - distance < (uintptr_t)b->bytes);
 }
-
-/* Small host records, recycled because the collector frees them in bursts. */
-void *lna_record_new(lna_context *ctx, size_t bytes);
-void lna_record_free(lna_context *ctx, void *record, size_t bytes);
-void lna_records_close(lna_context *ctx);
 
 /* ---- Contexts (context.c, device.c) ---- */
 
@@ -136,7 +137,8 @@ struct lna_context {
     int gpus;              /* -1 until first needed */
     char no_gpu_cause[sizeof((lna_shared *)0)->message];
 
-    uint64_t serial; /* numbers handles, nodes and graph walks */
+    uint64_t serial;    /* numbers handles, nodes and graph walks */
+    uint64_t last_walk; /* of a pass */
     lna_generator generator;
     lna_link arrays;     /* oldest first */
     lna_link regions;    /* memory that pointers may name */
@@ -209,15 +211,9 @@ lna_status lna_check_shape(lna_context *ctx, int rank, const int64_t *dims);
 /* Turn a dimension as users count it into an axis from 0. The second allows one past the rank. */
 lna_status lna_check_dim(lna_context *ctx, int rank, int64_t dim, int *axis);
 lna_status lna_check_any_dim(lna_context *ctx, int rank, int64_t dim, int *axis);
-int64_t lna_product(int rank, const int64_t *dims);
 /* Widens `shape` so that `dims` broadcasts to it. Gives false if they do not go together. */
 bool lna_broadcast(lna_shape *shape, int rank, const int64_t *dims);
 bool lna_broadcasts_to(const lna_layout *value, const lna_layout *part);
-/* Equal but for trailing extents of 1. */
-bool lna_same_dims(const lna_layout *a, const lna_layout *b);
-/* The same, and the same position at every point. */
-bool lna_same_layout(const lna_layout *a, const lna_layout *b);
-void lna_dense_strides(int rank, const int64_t *dims, lna_order order, int64_t *strides);
 bool lna_is_dense(const lna_layout *layout, lna_order order);
 /* The order nearest to the strides; LNA_DEFAULT_ORDER if fewer than two extents exceed 1. */
 lna_order lna_stride_order(const lna_layout *layout);
@@ -244,6 +240,57 @@ static inline int64_t lna_step(const lna_layout *layout, int axis) {
     return lna_extent(layout, axis) == 1 ? 0 : layout->strides[axis];
 }
 
+static inline int64_t lna_product(int rank, const int64_t *dims) {
+    int64_t product = 1;
+    for (int d = 0; d < rank; d++)
+        product *= dims[d];
+    return product;
+}
+
+/* Equal but for trailing extents of 1. */
+static inline bool lna_same_dims(const lna_layout *a, const lna_layout *b) {
+    int common = a->rank < b->rank ? a->rank : b->rank;
+    for (int d = 0; d < common; d++)
+        if (a->dims[d] != b->dims[d])
+            return false;
+    const lna_layout *longer = a->rank > common ? a : b;
+    for (int d = common; d < longer->rank; d++)
+        if (longer->dims[d] != 1)
+            return false;
+    return true;
+}
+
+/* The same, and the same position at every point. */
+static inline bool lna_same_layout(const lna_layout *a, const lna_layout *b) {
+    if (a->offset != b->offset || !lna_same_dims(a, b))
+        return false;
+    for (int d = 0; d < a->rank && d < b->rank; d++)
+        if (a->strides[d] != b->strides[d] && a->dims[d] != 1)
+            return false;
+    return true;
+}
+
+static inline void lna_dense_strides(int rank, const int64_t *dims, lna_order order,
+                                     int64_t *strides) {
+    int64_t stride = 1;
+    for (int i = 0; i < rank; i++) {
+        int d = order == LNA_ORDER_C ? rank - 1 - i : i;
+        strides[d] = stride;
+        stride *= lna_most(dims[d], 1);
+    }
+}
+
+/* Makes `to` a copy of `from`, kept in `extents`. */
+static inline void lna_copy_layout(lna_layout *to, const lna_layout *from, int64_t *extents) {
+    int rank = from->rank;
+    const int64_t *dims = from->dims, *strides = from->strides;
+    *to = (lna_layout){rank, from->offset, extents, extents + rank};
+    for (int d = 0; d < rank; d++) {
+        extents[d] = dims[d];
+        extents[rank + d] = strides[d];
+    }
+}
+
 /* ---- Storages and handles (array.c) ---- */
 
 typedef struct {
@@ -266,6 +313,7 @@ struct lna_array {
     lna_dtype dtype;
     lna_order order;
     bool is_view, is_number, is_kept;
+    bool is_whole;         /* it is the handle that its storage was made for */
     const char *read_only; /* what the array is, if it may not be written */
     int64_t elements;
     lna_layout layout;
@@ -278,7 +326,7 @@ lna_array *lna_empty(lna_context *ctx, int rank, const int64_t *dims, lna_option
 lna_array *lna_dense(lna_context *ctx, int rank, const int64_t *dims, lna_options options);
 /* The same on a storage that has nothing yet. */
 lna_array *lna_bare(lna_context *ctx, int rank, const int64_t *dims, lna_options options);
-/* A dense array that waits for `node`, which it retains. */
+/* A dense array that waits for `node`. If there is one, it has taken over a reference. */
 lna_array *lna_deferred(lna_context *ctx, lna_node *node);
 /* Another handle on a's storage. The layout must lie within it. */
 lna_array *lna_view(lna_context *ctx, const lna_array *a, const lna_layout *layout);

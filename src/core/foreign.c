@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "core/core.h"
+#include "core/records.h"
 #include "expr/graph.h"
 
 /* A buffer that never enters a pool. */

@@ -1,19 +1,11 @@
-/* Recycling memory: element buffers for every device, and small host records. */
+/* Recycling the buffers that hold elements, on every device. */
 #include <stdlib.h>
 
-#include "core/core.h"
-
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(address, bytes) ((void)(address), (void)(bytes))
-#define ASAN_UNPOISON_MEMORY_REGION(address, bytes) ((void)(address), (void)(bytes))
-#endif
+#include "core/records.h"
 
 /* How far cached buffers may lift the footprint above the most that was ever in use. */
 enum { CACHE_SLACK = 32 << 20 };
-enum { BUFFER_ALIGNMENT = 64, RECORD_ALIGNMENT = 16 };
-enum { RECORD_GRAIN = 32, MAX_SPARE_RECORDS = 1 << 14 };
+enum { BUFFER_ALIGNMENT = 64 };
 
 /* Classes are 64 bytes apart up to 1 KiB, and then eight to a doubling. */
 static int class_of(int64_t bytes) {
@@ -187,9 +179,7 @@ lna_buffer *lna_buffer_new(lna_context *ctx, lna_device device, int64_t bytes) {
     return buffer;
 }
 
-void lna_buffer_release(lna_context *ctx, lna_buffer *buffer) {
-    if (!buffer || --buffer->references)
-        return;
+void lna_buffer_end(lna_context *ctx, lna_buffer *buffer) {
     if (buffer->is_foreign) {
         lna_foreign_free(ctx, buffer);
         return;
@@ -202,61 +192,4 @@ void lna_buffer_release(lna_context *ctx, lna_buffer *buffer) {
     count(ctx, pool, -buffer->bytes, class_bytes(buffer->size_class));
     if (pool->memory.cached > pool->most_cached)
         lna_pool_trim(ctx, pool, pool->most_cached);
-}
-
-static void *fresh_record(lna_context *ctx, size_t size_class) {
-    const lna_allocator *host = &ctx->limits.allocator;
-    size_t bytes = (size_class + 1) * RECORD_GRAIN;
-    void *record = NULL;
-    if (lna_has_room(ctx, (int64_t)bytes))
-        record =
-            host->allocate ? host->allocate(host->user, bytes, RECORD_ALIGNMENT) : malloc(bytes);
-    if (record)
-        ctx->held += (int64_t)bytes;
-    else
-        lna_no_room(ctx, LNA_CPU, (int64_t)bytes);
-    return record;
-}
-
-static void end_record(lna_context *ctx, void *record, size_t size_class) {
-    const lna_allocator *host = &ctx->limits.allocator;
-    size_t bytes = (size_class + 1) * RECORD_GRAIN;
-    ctx->held -= (int64_t)bytes;
-    if (host->release)
-        host->release(host->user, record, bytes);
-    else
-        free(record);
-}
-
-static void *spare_record(lna_context *ctx, size_t size_class, size_t bytes) {
-    void **record = ctx->records[size_class].first;
-    ASAN_UNPOISON_MEMORY_REGION(record, bytes);
-    ctx->records[size_class].first = *record;
-    ctx->records[size_class].count--;
-    return record;
-}
-
-void *lna_record_new(lna_context *ctx, size_t bytes) {
-    size_t size_class = (bytes - 1) / RECORD_GRAIN;
-    if (size_class < LNA_RECORD_CLASSES && ctx->records[size_class].first)
-        return spare_record(ctx, size_class, bytes);
-    return fresh_record(ctx, size_class);
-}
-
-void lna_record_free(lna_context *ctx, void *record, size_t bytes) {
-    size_t size_class = (bytes - 1) / RECORD_GRAIN;
-    if (size_class >= LNA_RECORD_CLASSES || ctx->records[size_class].count >= MAX_SPARE_RECORDS) {
-        end_record(ctx, record, size_class);
-        return;
-    }
-    *(void **)record = ctx->records[size_class].first;
-    ctx->records[size_class].first = record;
-    ctx->records[size_class].count++;
-    ASAN_POISON_MEMORY_REGION((void **)record + 1, bytes - sizeof(void *));
-}
-
-void lna_records_close(lna_context *ctx) {
-    for (size_t i = 0; i < LNA_RECORD_CLASSES; i++)
-        while (ctx->records[i].first)
-            end_record(ctx, spare_record(ctx, i, (i + 1) * RECORD_GRAIN), i);
 }

@@ -45,13 +45,6 @@ lna_status lna_check_any_dim(lna_context *ctx, int rank, int64_t dim, int *axis)
     return lna_check_dim(ctx, dim > rank && dim <= LNA_MAX_RANK ? (int)dim : rank, dim, axis);
 }
 
-int64_t lna_product(int rank, const int64_t *dims) {
-    int64_t product = 1;
-    for (int d = 0; d < rank; d++)
-        product *= dims[d];
-    return product;
-}
-
 bool lna_broadcast(lna_shape *shape, int rank, const int64_t *dims) {
     for (int d = 0; d < rank; d++) {
         if (d >= shape->rank || shape->dims[d] == 1)
@@ -68,31 +61,6 @@ bool lna_broadcasts_to(const lna_layout *value, const lna_layout *part) {
         if (value->dims[d] != 1 && value->dims[d] != lna_extent(part, d))
             return false;
     return true;
-}
-
-bool lna_same_dims(const lna_layout *a, const lna_layout *b) {
-    for (int d = 0; d < a->rank || d < b->rank; d++)
-        if (lna_extent(a, d) != lna_extent(b, d))
-            return false;
-    return true;
-}
-
-bool lna_same_layout(const lna_layout *a, const lna_layout *b) {
-    if (a->offset != b->offset || !lna_same_dims(a, b))
-        return false;
-    for (int d = 0; d < a->rank; d++)
-        if (lna_step(a, d) != lna_step(b, d))
-            return false;
-    return true;
-}
-
-void lna_dense_strides(int rank, const int64_t *dims, lna_order order, int64_t *strides) {
-    int64_t stride = 1;
-    for (int i = 0; i < rank; i++) {
-        int d = order == LNA_ORDER_C ? rank - 1 - i : i;
-        strides[d] = stride;
-        stride *= lna_most(dims[d], 1);
-    }
 }
 
 bool lna_is_dense(const lna_layout *layout, lna_order order) {

@@ -46,9 +46,7 @@ lna_array *lna_copy(lna_context *ctx, const lna_array *a, lna_options options) {
     lna_node *value = lna_node_of(ctx, a, options.device);
     lna_node *copy = a->dtype == options.dtype ? lna_node_apply(ctx, LNA_COPY, value, NULL, NULL)
                                                : lna_node_cast(ctx, value, options.dtype);
-    if (copy)
-        copy->order = options.order;
-    return lna_finish(ctx, copy);
+    return lna_finish(ctx, lna_node_in_order(copy, options.order));
 }
 
 lna_array *lna_as_dense(lna_context *ctx, const lna_array *a, lna_options options) {

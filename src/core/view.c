@@ -123,14 +123,19 @@ lna_array *lna_flip(lna_context *ctx, const lna_array *a, int64_t dim) {
 lna_array *lna_transpose(lna_context *ctx, const lna_array *a, bool conjugate) {
     if (!a)
         return NULL;
-    int64_t dims[LNA_MAX_RANK] = {2, 1};
-    for (int d = 2; d < a->layout.rank; d++)
-        dims[d] = d + 1;
-    lna_scope scope = lna_scope_begin(ctx);
-    lna_array *result = lna_permute(ctx, a, (int)lna_most(a->layout.rank, 2), dims);
-    if (conjugate)
-        result = lna_protect(lna_unary(ctx, LNA_CONJ, result), "a conjugate transpose");
-    return lna_scope_end(ctx, scope, result);
+    lna_plan plan;
+    lna_pad_rank(lna_plan_init(&plan, &a->layout), 2);
+    int64_t rows = plan.dims[0], row_stride = plan.strides[0];
+    plan.dims[0] = plan.dims[1];
+    plan.strides[0] = plan.strides[1];
+    plan.dims[1] = rows;
+    plan.strides[1] = row_stride;
+    lna_array *turned = lna_view(ctx, a, &plan.layout);
+    if (!conjugate)
+        return turned;
+    lna_array *result = lna_unary(ctx, LNA_CONJ, turned);
+    lna_free(turned);
+    return lna_protect(result, "a conjugate transpose");
 }
 
 lna_status lna_transpose_inplace(lna_context *ctx, lna_array *a, bool conjugate) {

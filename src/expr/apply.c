@@ -7,20 +7,21 @@
 /* Whole powers up to this are products, which are faster than pow and exact for small integers. */
 enum { MAX_PRODUCT_POWER = 16 };
 
-static lna_node *operand_node(lna_context *ctx, const lna_call *call, int i, lna_dtype dtype) {
-    lna_value value = call->operands[i];
-    lna_node *node = value.kind == LNA_VALUE_ARRAY
-                         ? lna_node_of(ctx, value.as.array, call->device)
-                         : lna_node_number(ctx, value, dtype, call->device);
-    return lna_node_cast(ctx, lna_node_cast(ctx, node, dtype), lna_working(dtype));
+static inline lna_node *operand_node(lna_context *ctx, const lna_call *call, int i,
+                                     lna_dtype dtype) {
+    const lna_value *value = &call->operands[i];
+    lna_node *node =
+        value->kind == LNA_VALUE_ARRAY
+            ? lna_node_cast(ctx, lna_node_of(ctx, value->as.array, call->device), dtype)
+            : lna_node_number(ctx, *value, dtype, call->device);
+    return dtype == LNA_F16 ? lna_node_cast(ctx, node, LNA_F32) : node;
 }
 
 static bool has_plain_exponent(const lna_call *call) {
-    lna_value exponent = call->operands[1];
-    if (call->op != LNA_POW ||
-        (exponent.kind != LNA_VALUE_INTEGER && exponent.kind != LNA_VALUE_REAL))
+    const lna_value *exponent = &call->operands[1];
+    if (exponent->kind != LNA_VALUE_INTEGER && exponent->kind != LNA_VALUE_REAL)
         return false;
-    double power = lna_as_real(exponent);
+    double power = lna_as_real(*exponent);
     return power == 0.5 ||
            (power == floor(power) && power != 0 && power >= -2 && power <= MAX_PRODUCT_POWER);
 }
@@ -51,8 +52,7 @@ static lna_node *plain_power(lna_context *ctx, const lna_call *call) {
 /* No type holds both u64 and a signed integer. A negative one settles the comparison. */
 static bool mixes_signs(const lna_call *call) {
     for (int i = 0; i < 2; i++)
-        if (lna_ops[call->op].rule != LNA_RULE_COMPARE || call->type != LNA_F64 ||
-            call->operands[i].kind != LNA_VALUE_ARRAY ||
+        if (call->type != LNA_F64 || call->operands[i].kind != LNA_VALUE_ARRAY ||
             lna_is_floating(call->operands[i].as.array->dtype))
             return false;
     return true;
@@ -71,20 +71,26 @@ static lna_node *compare_signs(lna_context *ctx, const lna_call *call) {
 }
 
 bool lna_is_composite(const lna_call *call) {
-    return call->arity == 2 && (has_plain_exponent(call) || mixes_signs(call));
+    return call->op == LNA_POW ? has_plain_exponent(call)
+                               : lna_ops[call->op].rule == LNA_RULE_COMPARE && mixes_signs(call);
 }
 
-static lna_node *call_node(lna_context *ctx, const lna_call *call) {
+__attribute__((noinline)) static lna_node *composite_node(lna_context *ctx, const lna_call *call) {
+    return call->op == LNA_POW ? plain_power(ctx, call) : compare_signs(ctx, call);
+}
+
+static inline lna_node *call_node(lna_context *ctx, const lna_call *call) {
     lna_node *result;
     if (lna_is_composite(call)) {
-        result = call->op == LNA_POW ? plain_power(ctx, call) : compare_signs(ctx, call);
+        result = composite_node(ctx, call);
     } else {
-        lna_node *args[3] = {NULL};
-        for (int i = 0; i < call->arity && (i == 0 || args[i - 1]); i++)
-            args[i] = operand_node(ctx, call, i, i < call->first ? LNA_B8 : call->type);
-        result = lna_node_apply(ctx, call->op, args[0], args[1], args[2]);
+        lna_node *a = operand_node(ctx, call, 0, call->first ? LNA_B8 : call->type);
+        lna_node *b = a && call->arity > 1 ? operand_node(ctx, call, 1, call->type) : NULL;
+        lna_node *c = b && call->arity > 2 ? operand_node(ctx, call, 2, call->type) : NULL;
+        result = lna_node_apply(ctx, call->op, a, b, c);
     }
-    return lna_node_cast(ctx, result, lna_op_result(call->op, call->type));
+    return call->type == LNA_F16 ? lna_node_cast(ctx, result, lna_op_result(call->op, LNA_F16))
+                                 : result;
 }
 
 lna_node *lna_node_typed(lna_context *ctx, lna_op op, const lna_value *operands,
@@ -108,9 +114,11 @@ lna_array *lna_apply(lna_context *ctx, lna_op op, const lna_value *operands) {
         call.op = LNA_MUL;
         call.operands[1] = call.operands[0];
     }
+    const lna_value *first = &call.operands[call.operands[0].kind != LNA_VALUE_ARRAY];
     lna_array *result;
-    return lna_apply_directly(ctx, &call, &result) ? result
-                                                   : lna_finish(ctx, call_node(ctx, &call));
+    if (first->as.array->elements <= LNA_TINY && lna_apply_directly(ctx, &call, &result))
+        return result;
+    return lna_finish(ctx, call_node(ctx, &call));
 }
 
 static lna_array *apply_counted(lna_context *ctx, lna_op op, int count, const lna_value *operands) {

@@ -19,7 +19,7 @@ typedef enum {
     LNA_NODE_INDEX,    /* the positions of `layout` themselves */
     LNA_NODE_RANDOM,   /* the words at those positions of the stream that args[0] names */
     LNA_NODE_GATHER,   /* a LOAD, further on by args[0] */
-    LNA_NODE_APPLY,    /* `op` on `args` */
+    LNA_NODE_APPLY,    /* `op` on `args`; for these two, `layout` is that of the dense result */
     LNA_NODE_REDUCE    /* `reduction` of args[0] with `op` */
 } lna_node_kind;
 
@@ -70,7 +70,14 @@ static inline void lna_insert_by_age(lna_node **nodes, int count, lna_node *node
     nodes[count] = node;
 }
 
-void lna_node_release(lna_context *ctx, lna_node *node);
+/* Frees a node that has no references left. */
+void lna_node_end(lna_context *ctx, lna_node *node);
+
+static inline void lna_node_release(lna_context *ctx, lna_node *node) {
+    if (node && !--node->references)
+        lna_node_end(ctx, node);
+}
+
 /* Makes `node` a LOAD of the dense `buffer`, whose reference it takes, and drops its inputs. */
 void lna_node_settle(lna_context *ctx, lna_node *node, lna_buffer *buffer);
 /* Makes a reader read a copy of its whole buffer instead. */
@@ -96,10 +103,19 @@ lna_node *lna_node_gather(lna_context *ctx, const lna_array *a, const lna_layout
 lna_node *lna_node_apply(lna_context *ctx, lna_op op, lna_node *a, lna_node *b, lna_node *c);
 /* The same with a number of a's dtype as the second operand. */
 lna_node *lna_node_with(lna_context *ctx, lna_op op, lna_node *a, lna_value number);
-lna_node *lna_node_cast(lna_context *ctx, lna_node *a, lna_dtype dtype);
+/* For an `a` of another dtype. */
+lna_node *lna_node_convert(lna_context *ctx, lna_node *a, lna_dtype dtype);
+
+static inline lna_node *lna_node_cast(lna_context *ctx, lna_node *a, lna_dtype dtype) {
+    return !a || a->dtype == dtype ? a : lna_node_convert(ctx, a, dtype);
+}
+
 /* `axes` lie within a's rank, and none of them is empty. */
 lna_node *lna_node_reduce(lna_context *ctx, lna_node *a, lna_action action, lna_op op,
                           uint32_t axes, bool drop);
+
+/* Sets the order of an op's result, before anything uses it. */
+lna_node *lna_node_in_order(lna_node *node, lna_order order);
 
 /* A copy of `node`, as yet without operands, with another layout. Not for a reduction. */
 lna_node *lna_node_like(lna_context *ctx, const lna_node *node, const lna_layout *layout,
@@ -144,7 +160,11 @@ typedef struct lna_pass {
     const lna_layout *space; /* only its shape counts */
     int64_t elements;
     const lna_target *target;
+    uint64_t visit; /* marks its nodes */
+    int separate;   /* how many of them must be evaluated first */
+    bool overflowed;
     int root_count, node_count;
+    bool recomputes; /* something that an earlier pass computed and did not store */
     lna_node *roots[LNA_MAX_OUTPUTS];
     lna_buffer *buffers[LNA_MAX_OUTPUTS];
     lna_node *nodes[LNA_MAX_INSTRUCTIONS]; /* operands before their users; each at its `place` */
@@ -155,8 +175,12 @@ static inline lna_node *lna_root_value(lna_node *root) {
     return root->kind == LNA_NODE_REDUCE ? root->args[0] : root;
 }
 
-/* Whether a pass with room for `elements` points must find `node` already evaluated. */
-bool lna_policy_separate(const lna_node *node, int64_t elements);
+/* Whether a pass of `elements` points must find `node` already evaluated. Work under a broadcast
+ * would be done again for every copy. */
+static inline bool lna_policy_separate(const lna_node *node, int64_t elements) {
+    return node->args[0] && (node->kind == LNA_NODE_REDUCE || node->elements < elements);
+}
+
 /* Whether a pending reduction is worth running in a pass that walked its nodes with `visit`. */
 bool lna_policy_join(const lna_pass *pass, const lna_node *input, uint64_t visit);
 /* Lists the nodes of a pass that are worth storing on the way, and gives how many. */
@@ -168,10 +192,10 @@ lna_status lna_evaluate(lna_context *ctx, int count, lna_node *const *nodes);
 lna_status lna_detach(lna_context *ctx, lna_node *reader);
 /* Gives `a` its buffer. */
 lna_status lna_compute(lna_context *ctx, const lna_array *a);
-/* Evaluates what a write cannot compute in its own pass. */
-lna_status lna_prepare_target(lna_context *ctx, const lna_target *target);
-/* Runs a write, heedless of the buffer's readers. */
-lna_status lna_run_target(lna_context *ctx, const lna_target *target);
+/* Starts the pass of a write, and evaluates what that cannot compute itself. */
+lna_status lna_prepare_target(lna_context *ctx, const lna_target *target, lna_pass *pass);
+/* Runs it, heedless of the buffer's readers. */
+lna_status lna_run_target(lna_context *ctx, lna_pass *pass);
 void lna_lower(const lna_pass *pass, lna_program *program);
 /* Lowers a scheduled pass, and gives it to its back end. */
 lna_status lna_run_pass(lna_context *ctx, const lna_pass *pass);
@@ -183,6 +207,8 @@ const char *lna_node_name(const lna_node *node);
 /* Runs `target` on a's storage, so that no pending result changes. It fills in the buffer, and
  * consumes the target's nodes, whose value has a's dtype. */
 lna_status lna_write(lna_context *ctx, const lna_array *a, lna_target target);
+/* Writes `value`, which it consumes, to a part of a buffer that nothing reads. */
+lna_status lna_fill(lna_context *ctx, lna_buffer *to, const lna_layout *part, lna_node *value);
 /* Ends all reading of a computed storage, which keeps its buffer. */
 lna_status lna_free_readers(lna_context *ctx, const lna_storage *storage);
 /* `value`, checked and converted for writing to a part of `a` that has the shape of `part`. */

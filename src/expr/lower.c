@@ -9,6 +9,8 @@ typedef struct {
     lna_program *program;
     int axes[LNA_MAX_RANK];                /* the space's axis for each dimension of the program */
     uint16_t values[LNA_MAX_INSTRUCTIONS]; /* the instruction for each node's place */
+    int load_count;
+    const lna_node *loads[LNA_MAX_INSTRUCTIONS];
 } lowering;
 
 /* The root whose layout the loops follow. A reduction comes first, since its order is fixed. */
@@ -53,8 +55,8 @@ static void choose_dims(lowering *out, const lna_pass *pass) {
     }
 }
 
-static uint16_t add_operand(lowering *out, const lna_buffer *buffer, const lna_layout *layout,
-                            lna_dtype dtype) {
+static inline uint16_t add_operand(lowering *out, const lna_buffer *buffer,
+                                   const lna_layout *layout, lna_dtype dtype) {
     lna_program *program = out->program;
     lna_operand *operand = &program->operands[program->operand_count];
     operand->data = buffer ? buffer->data + layout->offset * lna_dtypes[dtype].size : NULL;
@@ -64,16 +66,16 @@ static uint16_t add_operand(lowering *out, const lna_buffer *buffer, const lna_l
     return (uint16_t)program->operand_count++;
 }
 
-/* An earlier node that loads just what the one at `place` does. */
-static int twin(const lna_pass *pass, int place) {
-    const lna_node *load = pass->nodes[place];
-    for (int i = 0; i < place; i++) {
-        const lna_node *other = pass->nodes[i];
-        if (other->buffer == load->buffer && other->kind == LNA_NODE_LOAD &&
+/* An earlier load of just the same elements. If there is none, this one is noted. */
+static const lna_node *twin(lowering *out, const lna_node *load) {
+    for (int i = 0; i < out->load_count; i++) {
+        const lna_node *other = out->loads[i];
+        if (other->layout.offset == load->layout.offset && other->buffer == load->buffer &&
             other->dtype == load->dtype && lna_same_layout(&other->layout, &load->layout))
-            return i;
+            return other;
     }
-    return -1;
+    out->loads[out->load_count++] = load;
+    return NULL;
 }
 
 static uint16_t add_instruction(lowering *out, const lna_node *node) {
@@ -103,15 +105,18 @@ static void add_root(lowering *out, lna_node *root, const lna_buffer *buffer) {
     const lna_node *value = lna_root_value(root);
     lna_output output = {.action = LNA_OUTPUT_STORE, .value = out->values[value->place]};
     lna_plan plan;
-    lna_layout *dense = lna_plan_init(&plan, &value->layout);
-    if (root->kind == LNA_NODE_REDUCE) {
-        output.action = (uint8_t)root->reduction.action;
+    const lna_layout *dense = &root->layout;
+    if (root->kind != LNA_NODE_APPLY) {
+        bool reduces = root->kind == LNA_NODE_REDUCE;
+        int rank = value->layout.rank;
+        for (int d = 0; d < rank; d++)
+            plan.dims[d] = reduces && root->reduction.axes >> d & 1 ? 1 : value->layout.dims[d];
+        lna_dense_strides(rank, plan.dims, root->order, plan.strides);
+        plan.layout = (lna_layout){rank, 0, plan.dims, plan.strides};
+        dense = &plan.layout;
+        output.action = (uint8_t)(reduces ? root->reduction.action : LNA_OUTPUT_STORE);
         output.op = (uint8_t)root->op;
-        for (int d = 0; d < dense->rank; d++)
-            dense->dims[d] = root->reduction.axes >> d & 1 ? 1 : dense->dims[d];
     }
-    dense->offset = 0;
-    lna_dense_strides(dense->rank, dense->dims, root->order, dense->strides);
     output.slot = add_operand(out, buffer, dense, root->dtype);
     out->program->outputs[out->program->output_count++] = output;
 }
@@ -163,12 +168,14 @@ static void merge_dims(lna_program *program) {
 void lna_lower(const lna_pass *pass, lna_program *program) {
     lowering out;
     out.program = program;
+    out.load_count = 0;
     program->instruction_count = program->output_count = 0;
     program->operand_count = program->scalar_count = 0;
     choose_dims(&out, pass);
     for (int i = 0; i < pass->node_count; i++) {
-        int same = pass->nodes[i]->kind == LNA_NODE_LOAD ? twin(pass, i) : -1;
-        out.values[i] = same >= 0 ? out.values[same] : add_instruction(&out, pass->nodes[i]);
+        const lna_node *node = pass->nodes[i];
+        const lna_node *same = node->kind == LNA_NODE_LOAD ? twin(&out, node) : NULL;
+        out.values[i] = same ? out.values[same->place] : add_instruction(&out, node);
     }
     for (int i = 0; i < pass->root_count; i++)
         add_root(&out, pass->roots[i], pass->buffers[i]);

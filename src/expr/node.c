@@ -1,30 +1,51 @@
 /* Making and ending graph nodes. */
+#include "core/records.h"
 #include "expr/graph.h"
 
 static size_t node_bytes(int rank) {
     return sizeof(lna_node) + 2 * (size_t)rank * sizeof(int64_t);
 }
 
-/* Takes the shape of `layout`, and its strides if it has any. */
-static lna_node *new_node(lna_context *ctx, lna_node_kind kind, const lna_layout *layout,
-                          lna_options options) {
-    int rank = layout->rank;
-    lna_node *node = lna_record_new(ctx, node_bytes(rank));
+/* Field by field, since clearing the whole first would double the cost. */
+static inline lna_node *new_node(lna_context *ctx, lna_node_kind kind, const lna_layout *layout,
+                                 int64_t elements, lna_options options) {
+    lna_node *node = lna_record_new(ctx, node_bytes(layout->rank));
     if (!node)
         return NULL;
-    *node = (lna_node){.references = 1,
-                       .kind = kind,
-                       .dtype = options.dtype,
-                       .device = options.device,
-                       .order = options.order,
-                       .serial = ++ctx->serial,
-                       .layout = {rank, layout->offset, node->extents, node->extents + rank}};
-    for (int d = 0; d < rank; d++) {
-        node->layout.dims[d] = layout->dims[d];
-        node->layout.strides[d] = layout->strides ? layout->strides[d] : 0;
-    }
-    node->widest = node->elements = lna_product(rank, layout->dims);
+    node->references = 1;
+    node->kind = kind;
+    node->op = 0;
+    node->dtype = options.dtype;
+    node->device = options.device;
+    node->order = options.order;
+    node->reads_exposed = false;
+    node->times_computed = node->glimpses = 0;
+    node->serial = ++ctx->serial;
+    node->visit = node->surveyed = 0;
+    node->widest = node->elements = elements;
+    node->args[0] = node->args[1] = node->args[2] = NULL;
+    node->buffer = NULL;
     lna_link_init(&node->link);
+    lna_copy_layout(&node->layout, layout, node->extents);
+    return node;
+}
+
+static lna_node *laid_out(lna_context *ctx, lna_node_kind kind, const lna_layout *layout,
+                          lna_options options) {
+    return new_node(ctx, kind, layout, lna_product(layout->rank, layout->dims), options);
+}
+
+static inline void make_dense(lna_node *node) {
+    node->layout.offset = 0;
+    lna_dense_strides(node->layout.rank, node->layout.dims, node->order, node->layout.strides);
+}
+
+static lna_node *dense_node(lna_context *ctx, lna_node_kind kind, int rank, const int64_t *dims,
+                            lna_options options) {
+    lna_layout shape = {rank, 0, (int64_t *)dims, (int64_t *)dims};
+    lna_node *node = laid_out(ctx, kind, &shape, options);
+    if (node)
+        make_dense(node);
     return node;
 }
 
@@ -33,29 +54,27 @@ static void read_from(lna_node *node, lna_buffer *buffer) {
     lna_link_append(&buffer->readers, &node->link);
 }
 
-static void drop_inputs(lna_context *ctx, lna_node *node) {
-    lna_link_remove(&node->link);
+static inline void drop_inputs(lna_context *ctx, lna_node *node) {
+    if (!lna_link_alone(&node->link))
+        lna_link_remove(&node->link);
     lna_buffer_release(ctx, node->buffer);
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < 3 && node->args[i]; i++)
         lna_node_release(ctx, node->args[i]);
-        node->args[i] = NULL;
-    }
 }
 
-void lna_node_release(lna_context *ctx, lna_node *node) {
-    if (!node || --node->references)
-        return;
+void lna_node_end(lna_context *ctx, lna_node *node) {
     drop_inputs(ctx, node);
     lna_record_free(ctx, node, node_bytes(node->layout.rank));
 }
 
 void lna_node_settle(lna_context *ctx, lna_node *node, lna_buffer *buffer) {
     drop_inputs(ctx, node);
+    node->args[0] = node->args[1] = node->args[2] = NULL;
+    if (node->kind < LNA_NODE_APPLY)
+        make_dense(node);
     node->kind = LNA_NODE_LOAD;
     node->reads_exposed = false;
     node->widest = node->elements;
-    node->layout.offset = 0;
-    lna_dense_strides(node->layout.rank, node->layout.dims, node->order, node->layout.strides);
     read_from(node, buffer);
     ctx->survey = (lna_graph_totals){.stamp = ++ctx->serial}; /* it did not count this buffer */
 }
@@ -69,21 +88,25 @@ void lna_node_rehouse(lna_context *ctx, lna_node *reader, lna_buffer *copy) {
 }
 
 /* Gives `node` its operands and admits it, or releases them if there is no node. */
-static lna_node *link_up(lna_context *ctx, lna_node *node, lna_node *const args[3]) {
-    for (int i = 0; i < 3; i++) {
-        if (!node) {
+static inline lna_node *link_up(lna_context *ctx, lna_node *node, lna_node *const args[3]) {
+    if (!node) {
+        for (int i = 0; i < 3; i++)
             lna_node_release(ctx, args[i]);
-        } else if ((node->args[i] = args[i])) {
-            node->reads_exposed |= args[i]->reads_exposed;
-            node->widest = lna_most(node->widest, args[i]->widest);
-        }
+        return NULL;
     }
-    return node ? lna_policy_admit(ctx, node) : NULL;
+    for (int i = 0; i < 3 && args[i]; i++) {
+        node->args[i] = args[i];
+        node->reads_exposed |= args[i]->reads_exposed;
+        node->widest = lna_most(node->widest, args[i]->widest);
+    }
+    return lna_policy_admit(ctx, node);
 }
 
-static lna_node *new_reader(lna_context *ctx, lna_node_kind kind, const lna_array *a,
-                            const lna_layout *layout) {
-    lna_node *node = lna_compute(ctx, a) ? NULL : new_node(ctx, kind, layout, lna_options_of(a));
+static inline lna_node *new_reader(lna_context *ctx, lna_node_kind kind, const lna_array *a,
+                                   const lna_layout *layout, int64_t elements) {
+    if (!a->storage->buffer && lna_compute(ctx, a))
+        return NULL;
+    lna_node *node = new_node(ctx, kind, layout, elements, lna_options_of(a));
     if (node) {
         a->storage->buffer->references++;
         read_from(node, a->storage->buffer);
@@ -95,7 +118,7 @@ static lna_node *new_reader(lna_context *ctx, lna_node_kind kind, const lna_arra
 lna_node *lna_node_load(lna_context *ctx, lna_buffer *buffer, const lna_layout *layout,
                         lna_dtype dtype) {
     lna_options options = {dtype, LNA_ORDER_F, buffer->device};
-    lna_node *node = new_node(ctx, LNA_NODE_LOAD, layout, options);
+    lna_node *node = laid_out(ctx, LNA_NODE_LOAD, layout, options);
     if (node) {
         buffer->references++;
         read_from(node, buffer);
@@ -106,9 +129,11 @@ lna_node *lna_node_load(lna_context *ctx, lna_buffer *buffer, const lna_layout *
 lna_node *lna_node_like(lna_context *ctx, const lna_node *node, const lna_layout *layout,
                         lna_order order) {
     lna_node *twin =
-        new_node(ctx, node->kind, layout, (lna_options){node->dtype, order, node->device});
+        laid_out(ctx, node->kind, layout, (lna_options){node->dtype, order, node->device});
     if (!twin)
         return NULL;
+    if (twin->kind >= LNA_NODE_APPLY)
+        make_dense(twin);
     twin->op = node->op;
     twin->scalar = node->scalar;
     if (node->buffer) {
@@ -120,25 +145,30 @@ lna_node *lna_node_like(lna_context *ctx, const lna_node *node, const lna_layout
 
 /* Whether `a` sees its storage just as the pending node will fill it. */
 static bool is_whole_result(const lna_array *a, const lna_node *pending) {
-    return a->layout.rank == pending->layout.rank && a->order == pending->order &&
-           lna_same_dims(&a->layout, &pending->layout) && lna_is_dense(&a->layout, a->order);
+    return a->order == pending->order &&
+           (a->is_whole ||
+            (a->layout.rank == pending->layout.rank &&
+             lna_same_dims(&a->layout, &pending->layout) && lna_is_dense(&a->layout, a->order)));
+}
+
+static lna_node *moved_to(lna_context *ctx, const lna_array *a, lna_device device) {
+    lna_array *moved = lna_copy(ctx, a, (lna_options){.device = device});
+    lna_node *node = lna_node_of(ctx, moved, device);
+    lna_free(moved);
+    return node;
 }
 
 lna_node *lna_node_of(lna_context *ctx, const lna_array *a, lna_device device) {
     if (!a)
         return NULL;
-    if (a->storage->device != device) {
-        lna_array *moved = lna_copy(ctx, a, (lna_options){.device = device});
-        lna_node *node = lna_node_of(ctx, moved, device);
-        lna_free(moved);
-        return node;
-    }
+    if (a->storage->device != device)
+        return moved_to(ctx, a, device);
     lna_node *pending = a->storage->pending;
     lna_node *node = NULL;
     if (pending && pending->kind != LNA_NODE_LOAD)
         node = is_whole_result(a, pending) ? lna_node_retain(pending)
                                            : lna_node_restrict(ctx, a, pending);
-    return node ? node : new_reader(ctx, LNA_NODE_LOAD, a, &a->layout);
+    return node ? node : new_reader(ctx, LNA_NODE_LOAD, a, &a->layout, a->elements);
 }
 
 lna_node *lna_node_constant(lna_context *ctx, lna_value number, int rank, const int64_t *dims,
@@ -146,8 +176,8 @@ lna_node *lna_node_constant(lna_context *ctx, lna_value number, int rank, const 
     lna_scalar scalar = {{0}};
     if (lna_pack(ctx, options.dtype, number, scalar.bytes))
         return NULL;
-    lna_layout shape = {.rank = rank, .dims = (int64_t *)dims};
-    lna_node *node = new_node(ctx, LNA_NODE_CONSTANT, &shape, options);
+    lna_node *node = rank ? dense_node(ctx, LNA_NODE_CONSTANT, rank, dims, options)
+                          : new_node(ctx, LNA_NODE_CONSTANT, &(lna_layout){0}, 1, options);
     if (node)
         node->scalar = scalar;
     return node;
@@ -159,7 +189,7 @@ lna_node *lna_node_number(lna_context *ctx, lna_value number, lna_dtype dtype, l
 }
 
 lna_node *lna_node_index(lna_context *ctx, const lna_layout *layout, lna_device device) {
-    return new_node(ctx, LNA_NODE_INDEX, layout, (lna_options){LNA_S64, LNA_ORDER_F, device});
+    return laid_out(ctx, LNA_NODE_INDEX, layout, (lna_options){LNA_S64, LNA_ORDER_F, device});
 }
 
 lna_node *lna_node_random(lna_context *ctx, lna_generator *stream, int rank, const int64_t *dims,
@@ -170,13 +200,14 @@ lna_node *lna_node_random(lna_context *ctx, lna_generator *stream, int rank, con
     stream->counter += (uint64_t)lna_parts(lna_product(rank, dims), words);
     lna_value seed = lna_int((int64_t)stream->key);
     lna_node *key = lna_node_number(ctx, seed, LNA_U64, options.device);
-    lna_node *node = key ? new_node(ctx, LNA_NODE_RANDOM, &layout, options) : NULL;
+    lna_node *node = key ? laid_out(ctx, LNA_NODE_RANDOM, &layout, options) : NULL;
     return link_up(ctx, node, (lna_node *[3]){key});
 }
 
 lna_node *lna_node_gather(lna_context *ctx, const lna_array *a, const lna_layout *layout,
                           lna_node *offsets) {
-    lna_node *node = offsets ? new_reader(ctx, LNA_NODE_GATHER, a, layout) : NULL;
+    int64_t elements = lna_product(layout->rank, layout->dims);
+    lna_node *node = offsets ? new_reader(ctx, LNA_NODE_GATHER, a, layout, elements) : NULL;
     return link_up(ctx, node, (lna_node *[3]){offsets});
 }
 
@@ -197,22 +228,52 @@ static lna_status broadcast(lna_context *ctx, int count, lna_node *const *args, 
     return count > 1 ? lna_check_shape(ctx, shape->rank, shape->dims) : LNA_OK;
 }
 
-lna_node *lna_node_apply(lna_context *ctx, lna_op op, lna_node *a, lna_node *b, lna_node *c) {
-    lna_node *const args[3] = {a, b, c};
+/* A node with the shape and order that its operands broadcast to. */
+static lna_node *broadcast_node(lna_context *ctx, lna_op op, lna_node *const *args) {
     int arity = lna_ops[op].arity;
     lna_shape shape;
     if (broadcast(ctx, arity, args, &shape))
-        return link_up(ctx, NULL, args);
+        return NULL;
     const lna_node *last = args[arity - 1];
     lna_order_vote vote = {LNA_ORDER_F, 0};
-    for (int i = 0; i < 3 && args[i]; i++)
+    for (int i = 0; i < arity; i++)
         lna_vote_order(&vote, &args[i]->layout, args[i]->order);
     lna_options options = {lna_op_result(op, last->dtype), vote.order, last->device};
-    lna_layout layout = {.rank = shape.rank, .dims = shape.dims};
-    lna_node *node = new_node(ctx, LNA_NODE_APPLY, &layout, options);
+    return dense_node(ctx, LNA_NODE_APPLY, shape.rank, shape.dims, options);
+}
+
+/* Whether an op on both has just the shape and order of `model`. */
+static inline bool follows(const lna_node *other, const lna_node *model) {
+    return other->layout.rank == 0 ||
+           (other->layout.rank == model->layout.rank && other->order == model->order &&
+            lna_same_dims(&other->layout, &model->layout));
+}
+
+lna_node *lna_node_apply(lna_context *ctx, lna_op op, lna_node *a, lna_node *b, lna_node *c) {
+    lna_node *const args[3] = {a, b, c};
+    const lna_node *model = a && b && a->layout.rank == 0 ? b : a;
+    int arity = lna_ops[op].arity;
+    lna_node *node;
+    if (model && model->layout.rank &&
+        (arity == 1 || (arity == 2 && b && (model == b || follows(b, model))))) {
+        lna_options options = {lna_op_result(op, model->dtype), model->order, model->device};
+        node = new_node(ctx, LNA_NODE_APPLY, &model->layout, model->elements, options);
+        if (node && model->kind < LNA_NODE_APPLY)
+            make_dense(node);
+    } else {
+        node = broadcast_node(ctx, op, args);
+    }
     if (node)
         node->op = op;
     return link_up(ctx, node, args);
+}
+
+lna_node *lna_node_in_order(lna_node *node, lna_order order) {
+    if (node && node->order != order) {
+        node->order = order;
+        make_dense(node);
+    }
+    return node;
 }
 
 lna_node *lna_node_with(lna_context *ctx, lna_op op, lna_node *a, lna_value number) {
@@ -229,9 +290,7 @@ static lna_dtype stepping_stone(lna_dtype from, lna_dtype to) {
     return to == LNA_F16 ? LNA_F32 : lna_dtypes[to].part;
 }
 
-lna_node *lna_node_cast(lna_context *ctx, lna_node *a, lna_dtype dtype) {
-    if (!a || a->dtype == dtype)
-        return a;
+lna_node *lna_node_convert(lna_context *ctx, lna_node *a, lna_dtype dtype) {
     lna_dtype next = stepping_stone(a->dtype, dtype);
     lna_op op = a->dtype == LNA_F16 ? LNA_FROM_F16 : lna_conversion(next);
     if (op != LNA_FROM_F16 && !lna_ops[op].expression[lna_kind_of(a->dtype)]) {
@@ -249,17 +308,16 @@ lna_node *lna_node_reduce(lna_context *ctx, lna_node *a, lna_action action, lna_
     if (!a)
         return NULL;
     int64_t dims[LNA_MAX_RANK];
-    lna_layout layout = {.dims = dims};
-    int long_axes = 0;
+    int rank = 0, long_axes = 0;
     for (int d = 0; d < a->layout.rank; d++) {
         bool reduced = axes >> d & 1;
         long_axes += reduced && a->layout.dims[d] > 1;
         if (!reduced || !drop)
-            dims[layout.rank++] = reduced ? 1 : a->layout.dims[d];
+            dims[rank++] = reduced ? 1 : a->layout.dims[d];
     }
     bool locate = action == LNA_OUTPUT_LOCATE;
     lna_options options = {locate ? LNA_S64 : a->dtype, a->order, a->device};
-    lna_node *node = new_node(ctx, LNA_NODE_REDUCE, &layout, options);
+    lna_node *node = dense_node(ctx, LNA_NODE_REDUCE, rank, dims, options);
     if (node) {
         node->op = op;
         lna_order order = locate && long_axes > 1 ? LNA_ORDER_F : a->order;

@@ -20,15 +20,6 @@ int lna_op_arity(lna_op op) {
     return (unsigned)op < LNA_OP_END ? lna_ops[op].arity : 0;
 }
 
-lna_dtype lna_op_result(lna_op op, lna_dtype type) {
-    switch (lna_ops[op].result) {
-    case LNA_SAME: return type;
-    case LNA_PART: return lna_dtypes[type].part;
-    case LNA_PAIR: return lna_promote(type, LNA_C32);
-    default: return (lna_dtype)lna_ops[op].result;
-    }
-}
-
 bool lna_op_can_fail(lna_op op, lna_dtype type) {
     return lna_ops[op].fault && strstr(lna_ops[op].expression[lna_dtypes[type].kind], "FAULT");
 }

@@ -31,7 +31,15 @@ typedef struct {
 extern const lna_op_info lna_ops[LNA_OP_END];
 
 /* The dtype of op's result on operands of `type`. */
-lna_dtype lna_op_result(lna_op op, lna_dtype type);
+static inline lna_dtype lna_op_result(lna_op op, lna_dtype type) {
+    int result = lna_ops[op].result;
+    if (result == LNA_SAME)
+        return type;
+    return result == LNA_PART   ? lna_dtypes[type].part
+           : result == LNA_PAIR ? lna_promote(type, LNA_C32)
+                                : (lna_dtype)result;
+}
+
 /* The op that converts to `dtype`, from the kinds that it has expressions for. */
 static inline lna_op lna_conversion(lna_dtype dtype) {
     _Static_assert(LNA_TO_C64 - LNA_TO_B8 == LNA_C64 - LNA_B8, "conversions go in dtype order");

@@ -2,39 +2,44 @@
 #include "core/compress.h"
 #include "expr/graph.h"
 
-typedef struct {
-    lna_pass *pass;
-    uint64_t visit;
-    bool overflowed;
-    int separate; /* how many of the pass's nodes must be evaluated first */
-} walk;
-
-static void visit(walk *w, lna_node *node) {
-    lna_pass *pass = w->pass;
-    if (!node || node->visit == w->visit || w->overflowed)
-        return;
-    node->visit = w->visit;
-    if (lna_policy_separate(node, pass->elements))
-        w->separate++;
+static inline void list(lna_pass *pass, lna_node *node) {
+    node->visit = pass->visit;
+    node->place = pass->node_count;
+    if (pass->node_count == LNA_MAX_INSTRUCTIONS)
+        pass->overflowed = true;
     else
-        for (int i = 0; i < 3; i++)
-            visit(w, node->args[i]);
-    w->overflowed |= pass->node_count == LNA_MAX_INSTRUCTIONS;
-    if (!w->overflowed)
         pass->nodes[pass->node_count++] = node;
 }
 
-/* Lists the nodes of the pass afresh. */
-static walk walk_pass(lna_context *ctx, lna_pass *pass) {
-    walk w = {.pass = pass, .visit = ++ctx->serial};
-    pass->node_count = 0;
-    for (int i = 0; i < pass->root_count; i++)
-        visit(&w, lna_root_value(pass->roots[i]));
-    if (pass->target) {
-        visit(&w, pass->target->value);
-        visit(&w, pass->target->offsets);
+/* Lists a graph with operands before their users, and each leaf just before its first use. */
+static void visit(lna_pass *pass, lna_node *node) {
+    if (!node || node->visit == pass->visit || pass->overflowed)
+        return;
+    if (lna_policy_separate(node, pass->elements)) {
+        pass->separate++;
+    } else if (node->args[0]) {
+        pass->recomputes |= node->times_computed > 0;
+        for (int i = 0; i < 3 && node->args[i]; i++)
+            if (node->args[i]->args[0])
+                visit(pass, node->args[i]);
+        for (int i = 0; i < 3 && node->args[i]; i++)
+            if (node->args[i]->visit != pass->visit)
+                list(pass, node->args[i]);
     }
-    return w;
+    list(pass, node);
+}
+
+/* Lists the nodes of the pass afresh. */
+static void walk(lna_context *ctx, lna_pass *pass) {
+    pass->visit = ctx->last_walk = ++ctx->serial;
+    pass->node_count = pass->separate = 0;
+    pass->overflowed = pass->recomputes = false;
+    for (int i = 0; i < pass->root_count; i++)
+        visit(pass, lna_root_value(pass->roots[i]));
+    if (pass->target) {
+        visit(pass, pass->target->value);
+        visit(pass, pass->target->offsets);
+    }
 }
 
 static bool can_share(const lna_pass *pass, lna_node *root) {
@@ -53,11 +58,10 @@ static bool can_share(const lna_pass *pass, lna_node *root) {
 }
 
 /* Adds a root if it fits; with `ready`, only if it needs nothing evaluated first. */
-static void try_root(lna_context *ctx, walk *w, lna_node *root, bool ready) {
-    lna_pass *pass = w->pass;
-    visit(w, lna_root_value(root));
-    if (w->overflowed || (ready && w->separate))
-        *w = walk_pass(ctx, pass);
+static void try_root(lna_context *ctx, lna_pass *pass, lna_node *root, bool ready) {
+    visit(pass, lna_root_value(root));
+    if (pass->overflowed || (ready && pass->separate))
+        walk(ctx, pass);
     else
         pass->roots[pass->root_count++] = lna_node_retain(root);
 }
@@ -74,9 +78,8 @@ static void drop_roots(lna_context *ctx, lna_pass *pass, bool all) {
 }
 
 /* Evaluates the nodes that must be separate. Those passes may store some roots of this one. */
-static lna_status prepare(lna_context *ctx, walk *w) {
-    lna_pass *pass = w->pass;
-    if (!w->separate)
+static lna_status prepare(lna_context *ctx, lna_pass *pass) {
+    if (!pass->separate)
         return LNA_OK;
     int count = 0;
     for (int i = 0; i < pass->node_count; i++)
@@ -86,15 +89,15 @@ static lna_status prepare(lna_context *ctx, walk *w) {
     while (count)
         lna_node_release(ctx, pass->nodes[--count]);
     drop_roots(ctx, pass, false);
-    *w = walk_pass(ctx, pass);
+    walk(ctx, pass);
     return status;
 }
 
-static void join_reductions(lna_context *ctx, walk *w) {
+static void join_reductions(lna_context *ctx, lna_pass *pass) {
     for (lna_link *link = ctx->reductions.next; link != &ctx->reductions; link = link->next) {
         lna_node *other = LNA_OWNER(link, lna_node, link);
-        if (can_share(w->pass, other) && lna_policy_join(w->pass, other->args[0], w->visit))
-            try_root(ctx, w, other, true);
+        if (can_share(pass, other) && lna_policy_join(pass, other->args[0], pass->visit))
+            try_root(ctx, pass, other, true);
     }
 }
 
@@ -105,6 +108,17 @@ static void place(lna_pass *pass, lna_node *node) {
         place(pass, node->args[i]);
     node->place = pass->node_count;
     pass->nodes[pass->node_count++] = node;
+}
+
+static bool is_in_order(const lna_pass *pass) {
+    uint64_t last = 0;
+    for (int i = 0; i < pass->node_count; i++) {
+        const lna_node *node = pass->nodes[i];
+        if (node->args[0] && node->serial < last)
+            return false;
+        last = node->args[0] ? node->serial : last;
+    }
+    return true;
 }
 
 /* Orders the ops as they were written, each leaf just before its first use. That keeps as few
@@ -145,17 +159,19 @@ lna_status lna_run_pass(lna_context *ctx, const lna_pass *pass) {
 }
 
 static lna_status launch(lna_context *ctx, lna_pass *pass) {
-    for (int i = 0; i < pass->node_count; i++)
-        if (pass->nodes[i]->buffer && !pass->nodes[i]->buffer->data)
-            return LNA_FAIL(ctx, LNA_INVALID,
-                            "this result is lost: the host reclaimed its input, and there was no "
-                            "room for a copy");
-    schedule(pass);
+    if (!is_in_order(pass))
+        schedule(pass);
     if (pass->elements > LNA_TINY && !(pass->target && pass->target->offsets))
         add_kept(ctx, pass);
     ctx->shared.stats.kernels++;
-    for (int i = 0; i < pass->node_count; i++)
-        pass->nodes[i]->times_computed += pass->nodes[i]->times_computed < INT16_MAX;
+    for (int i = 0; i < pass->node_count; i++) {
+        lna_node *node = pass->nodes[i];
+        node->times_computed += node->times_computed < INT16_MAX;
+        if (node->buffer && !node->buffer->data)
+            return LNA_FAIL(ctx, LNA_INVALID,
+                            "this result is lost: the host reclaimed its input, and there was no "
+                            "room for a copy");
+    }
     return ctx->watcher.run ? ctx->watcher.run(ctx, pass) : lna_run_pass(ctx, pass);
 }
 
@@ -177,28 +193,28 @@ static lna_status run(lna_context *ctx, lna_pass *pass) {
     return status;
 }
 
-static walk begin(lna_context *ctx, lna_pass *pass, lna_device device, const lna_layout *space,
+static void begin(lna_context *ctx, lna_pass *pass, lna_device device, const lna_layout *space,
                   const lna_target *target) {
     pass->device = device;
     pass->space = space;
     pass->elements = lna_product(space->rank, space->dims);
     pass->target = target;
     pass->root_count = 0;
-    return walk_pass(ctx, pass);
+    walk(ctx, pass);
 }
 
 /* Evaluates the first node, and with it whichever of the rest can share its pass. */
 static lna_status evaluate_first(lna_context *ctx, int count, lna_node *const *nodes) {
     lna_pass pass;
     lna_node *value = lna_node_retain(lna_root_value(nodes[0])); /* it holds the space */
-    walk w = begin(ctx, &pass, value->device, &value->layout, NULL);
-    try_root(ctx, &w, nodes[0], false);
+    begin(ctx, &pass, value->device, &value->layout, NULL);
+    try_root(ctx, &pass, nodes[0], false);
     for (int i = 1; i < count && i < LNA_MAX_INSTRUCTIONS; i++)
         if (nodes[i]->kind != LNA_NODE_LOAD && can_share(&pass, nodes[i]))
-            try_root(ctx, &w, nodes[i], false);
-    lna_status status = prepare(ctx, &w);
+            try_root(ctx, &pass, nodes[i], false);
+    lna_status status = prepare(ctx, &pass);
     if (!status && nodes[0]->kind == LNA_NODE_REDUCE)
-        join_reductions(ctx, &w);
+        join_reductions(ctx, &pass);
     if (!status)
         status = run(ctx, &pass);
     drop_roots(ctx, &pass, true);
@@ -221,20 +237,19 @@ lna_status lna_detach(lna_context *ctx, lna_node *reader) {
     return status;
 }
 
-lna_status lna_prepare_target(lna_context *ctx, const lna_target *target) {
-    lna_pass pass;
-    walk w = begin(ctx, &pass, target->value->device, target->layout, target);
-    if (!w.overflowed)
-        return prepare(ctx, &w);
+lna_status lna_prepare_target(lna_context *ctx, const lna_target *target, lna_pass *pass) {
+    begin(ctx, pass, target->value->device, target->layout, target);
+    if (!pass->overflowed)
+        return prepare(ctx, pass);
     LNA_TRY(lna_evaluate(ctx, 1, &target->value)); /* a scatter's two graphs do not fit together */
-    return lna_prepare_target(ctx, target);
+    return lna_prepare_target(ctx, target, pass);
 }
 
-lna_status lna_run_target(lna_context *ctx, const lna_target *target) {
-    lna_pass pass;
-    begin(ctx, &pass, target->value->device, target->layout, target);
-    lna_status status = run(ctx, &pass);
-    drop_roots(ctx, &pass, true);
+lna_status lna_run_target(lna_context *ctx, lna_pass *pass) {
+    if (pass->visit != ctx->last_walk) /* another pass may have changed its nodes */
+        walk(ctx, pass);
+    lna_status status = run(ctx, pass);
+    drop_roots(ctx, pass, true);
     return status;
 }
 

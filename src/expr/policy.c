@@ -46,21 +46,32 @@ typedef struct {
     lna_node *nodes[3 * LNA_MAX_NODES + 1];
 } node_list;
 
-/* Adds to the survey what it has not seen, and lists the inner nodes from oldest to newest. */
-static void survey(lna_graph_totals *totals, lna_node *node, node_list *inner) {
-    if (!node || node->surveyed == totals->stamp)
-        return;
+static inline void count_in(lna_graph_totals *totals, lna_node *node) {
     node->surveyed = totals->stamp;
     totals->nodes++;
-    totals->operands += node->buffer != NULL;
-    if (node->buffer && node->buffer->visit != totals->stamp) {
+    if (!node->buffer)
+        return;
+    totals->operands++;
+    if (node->buffer->visit != totals->stamp) {
         node->buffer->visit = totals->stamp;
         totals->pinned += node->buffer->bytes;
         totals->largest = lna_most(totals->largest, node->buffer->bytes);
     }
-    for (int i = 0; i < 3; i++)
-        survey(totals, node->args[i], inner);
-    if (inner && !is_leaf(node))
+}
+
+/* Adds an inner node to the survey, with what it has not seen of that node's graph, and lists the
+ * inner nodes from oldest to newest. */
+static void survey(lna_graph_totals *totals, lna_node *node, node_list *inner) {
+    count_in(totals, node);
+    for (int i = 0; i < 3 && node->args[i]; i++) {
+        if (node->args[i]->surveyed == totals->stamp)
+            continue;
+        if (is_leaf(node->args[i]))
+            count_in(totals, node->args[i]);
+        else
+            survey(totals, node->args[i], inner);
+    }
+    if (inner)
         lna_insert_by_age(inner->nodes, inner->count++, node);
 }
 
@@ -109,8 +120,7 @@ static lna_status cut(lna_context *ctx, node_list *inner) {
 }
 
 /* The running survey covers many graphs, so only when it overflows is this one measured alone. */
-static lna_status bound(lna_context *ctx, lna_node *node) {
-    survey(&ctx->survey, node, NULL);
+__attribute__((noinline)) static lna_status bound(lna_context *ctx, lna_node *node) {
     while (!within_bounds(&ctx->survey)) {
         node_list inner;
         inner.count = 0;
@@ -144,7 +154,8 @@ static lna_status queue_reduction(lna_context *ctx, lna_node *node) {
 
 /* Dividing by a constant other than zero is the one checked op that is known to pass. */
 static bool can_fail(const lna_node *node) {
-    if (node->kind != LNA_NODE_APPLY || !lna_op_can_fail(node->op, node->args[0]->dtype))
+    if (node->kind != LNA_NODE_APPLY || !lna_ops[node->op].fault ||
+        !lna_op_can_fail(node->op, node->args[0]->dtype))
         return false;
     const lna_node *divisor = node->op == LNA_IDIV || node->op == LNA_MOD ? node->args[1] : NULL;
     return !divisor || divisor->kind != LNA_NODE_CONSTANT ||
@@ -152,7 +163,8 @@ static bool can_fail(const lna_node *node) {
 }
 
 lna_node *lna_policy_admit(lna_context *ctx, lna_node *node) {
-    lna_status status = bound(ctx, node);
+    survey(&ctx->survey, node, NULL);
+    lna_status status = within_bounds(&ctx->survey) ? LNA_OK : bound(ctx, node);
     if (!status && node->kind == LNA_NODE_REDUCE && node->widest > LNA_TINY)
         status = queue_reduction(ctx, node);
     if (!status && can_fail(node)) {
@@ -196,8 +208,10 @@ lna_array *lna_finish(lna_context *ctx, lna_node *node) {
     bool tiny = node->widest <= (node->device == LNA_CPU ? LNA_TINY : 0);
     bool now = tiny || node->reads_exposed || !ctx->shared.config.fuse;
     lna_array *a = lna_deferred(ctx, node);
-    lna_node_release(ctx, node);
-    if (a && (free_orphans(ctx) || (now && lna_compute(ctx, a)))) {
+    if (!a) {
+        lna_node_release(ctx, node);
+    } else if ((!lna_link_alone(&ctx->orphans) && free_orphans(ctx)) ||
+               (now && lna_compute(ctx, a))) {
         lna_free(a);
         return NULL;
     }
@@ -234,11 +248,6 @@ bool lna_policy_restrict(const lna_array *view, lna_node *const *graph, int coun
 
 /* ---- Shaping a pass ---- */
 
-/* Work under a broadcast would be done again for every copy. */
-bool lna_policy_separate(const lna_node *node, int64_t elements) {
-    return node->kind == LNA_NODE_REDUCE || (!is_leaf(node) && node->elements < elements);
-}
-
 static bool reads_same(const lna_pass *pass, const lna_node *load) {
     for (int i = 0; i < pass->node_count; i++)
         if (pass->nodes[i]->buffer == load->buffer && load->elements == pass->elements &&
@@ -270,6 +279,8 @@ static bool worth_storing(const lna_node *node, int64_t cost, int64_t inputs) {
 
 /* Candidates are the values that were computed before and that something new now uses. */
 int lna_policy_keep(const lna_pass *pass, lna_node **kept, int room) {
+    if (!pass->recomputes)
+        return 0;
     int64_t cost[LNA_MAX_INSTRUCTIONS], inputs[LNA_MAX_INSTRUCTIONS];
     bool used_anew[LNA_MAX_INSTRUCTIONS];
     for (int i = 0; i < pass->node_count; i++) {

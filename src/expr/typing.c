@@ -82,48 +82,42 @@ static lna_status check_mask(lna_context *ctx, lna_value mask) {
     return LNA_OK;
 }
 
-static lna_status read_operands(lna_context *ctx, const lna_value *operands, lna_call *call) {
-    lna_rule rule = lna_ops[call->op].rule;
-    for (int i = 0; i < call->arity; i++) {
-        /* Field by field: one wide load of what was just stored in parts would stall. */
-        lna_value *value = &call->operands[i];
-        const lna_array *a = operands[i].as.array;
-        value->kind = operands[i].kind;
-        value->as.array = a;
-        if (value->kind == LNA_VALUE_ARRAY && !a)
-            return lna_failure(ctx);
-        if (value->kind == LNA_VALUE_ARRAY && !a->is_number) {
-            call->device = (lna_device)lna_most(call->device, a->storage->device);
-            continue;
-        }
-        *value = lna_plain(operands[i]);
-        int64_t whole;
-        if ((rule == LNA_RULE_BITWISE || rule == LNA_RULE_SHIFT) && value->kind == LNA_VALUE_REAL &&
-            lna_as_integer(*value, &whole))
-            *value = lna_int(whole);
-    }
-    return call->first ? check_mask(ctx, call->operands[0]) : LNA_OK;
+/* A whole float counts as an integer for bits. */
+static lna_value read_number(lna_value operand, lna_rule rule) {
+    lna_value number = lna_plain(operand);
+    int64_t whole;
+    bool for_bits = rule == LNA_RULE_BITWISE || rule == LNA_RULE_SHIFT;
+    return for_bits && number.kind == LNA_VALUE_REAL && lna_as_integer(number, &whole)
+               ? lna_int(whole)
+               : number;
 }
 
-lna_status lna_type_call(lna_context *ctx, lna_op op, const lna_value *operands, lna_call *call) {
-    if (!lna_op_name(op))
-        return LNA_FAIL(ctx, LNA_INVALID, "%d is not an op", (int)op);
-    lna_rule rule = lna_ops[op].rule;
-    call->op = op;
-    call->arity = lna_ops[op].arity;
-    call->first = call->arity == 3;
-    call->device = LNA_DEFAULT_DEVICE;
-    LNA_TRY(read_operands(ctx, operands, call));
+static lna_status check_defined(lna_context *ctx, const lna_call *call) {
+    if (!lna_ops[call->op].expression[lna_kind_of(call->type)])
+        return LNA_FAIL(ctx, LNA_INVALID, "%s is not defined for %s", lna_ops[call->op].name,
+                        lna_dtypes[call->type].name);
+    return LNA_OK;
+}
 
+/* All the rules, for operands that have been copied into the call. */
+__attribute__((noinline)) static lna_status type_mixture(lna_context *ctx, lna_call *call) {
+    lna_rule rule = lna_ops[call->op].rule;
     lna_dtype arrays = LNA_DEFAULT_DTYPE;
     lna_value_kind number = LNA_VALUE_ARRAY;
     bool has_boolean = false;
-    for (int i = call->first; i < call->arity; i++) {
-        lna_value_kind kind = call->operands[i].kind;
-        lna_dtype dtype = kind == LNA_VALUE_ARRAY ? call->operands[i].as.array->dtype : arrays;
-        arrays = arrays && arrays != dtype ? lna_promote(arrays, dtype) : dtype;
-        number = kind > number ? kind : number;
-        has_boolean |= kind == LNA_VALUE_BOOLEAN;
+    for (int i = 0; i < call->arity; i++) {
+        lna_value *value = &call->operands[i];
+        if (is_number(*value) || value->as.array->is_number)
+            *value = read_number(*value, rule);
+        if (i < call->first) {
+            LNA_TRY(check_mask(ctx, *value));
+        } else if (is_number(*value)) {
+            number = value->kind > number ? value->kind : number;
+            has_boolean |= value->kind == LNA_VALUE_BOOLEAN;
+        } else {
+            lna_dtype dtype = value->as.array->dtype;
+            arrays = arrays && arrays != dtype ? lna_promote(arrays, dtype) : dtype;
+        }
     }
     if (has_boolean && !call->first && !(rule == LNA_RULE_COMPARE && arrays == LNA_B8))
         return stray_boolean(ctx);
@@ -140,8 +134,38 @@ lna_status lna_type_call(lna_context *ctx, lna_op op, const lna_value *operands,
     if (rule == LNA_RULE_COMPARE && arrays && !lna_is_floating(arrays) && number &&
         number != LNA_VALUE_COMPLEX)
         compare_exactly(call, arrays);
-    if (!lna_ops[op].expression[lna_kind_of(call->type)])
-        return LNA_FAIL(ctx, LNA_INVALID, "%s is not defined for %s", lna_ops[op].name,
-                        lna_dtypes[call->type].name);
-    return LNA_OK;
+    return check_defined(ctx, call);
+}
+
+lna_status lna_type_call(lna_context *ctx, lna_op op, const lna_value *operands, lna_call *call) {
+    if ((unsigned)op >= LNA_OP_END || lna_ops[op].rule == LNA_RULE_INTERNAL)
+        return LNA_FAIL(ctx, LNA_INVALID, "%d is not an op", (int)op);
+    int arity = lna_ops[op].arity;
+    lna_device device = LNA_DEFAULT_DEVICE;
+    lna_dtype type = LNA_DEFAULT_DTYPE;
+    bool alike = arity < 3; /* the arrays have one type, and the numbers are real */
+    for (int i = 0; i < arity; i++) {
+        /* Field by field: one wide load of what was just stored in parts would stall. */
+        lna_value_kind kind = call->operands[i].kind = operands[i].kind;
+        const lna_array *a = call->operands[i].as.array = operands[i].as.array;
+        if (kind != LNA_VALUE_ARRAY) {
+            call->operands[i].imag = kind == LNA_VALUE_COMPLEX ? operands[i].imag : 0;
+            alike &= kind == LNA_VALUE_INTEGER || kind == LNA_VALUE_REAL;
+        } else if (!a) {
+            return lna_failure(ctx);
+        } else if (a->is_number) {
+            alike = false;
+        } else {
+            alike &= !type || type == a->dtype;
+            type = a->dtype;
+            device = device > a->storage->device ? device : a->storage->device;
+        }
+    }
+    call->op = op;
+    call->arity = arity;
+    call->first = arity == 3;
+    call->device = device;
+    call->type = type;
+    /* No rule changes a floating type that meets only itself and real numbers. */
+    return alike && lna_is_floating(type) ? check_defined(ctx, call) : type_mixture(ctx, call);
 }

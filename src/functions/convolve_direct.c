@@ -152,7 +152,7 @@ static lna_array *by_windows(lna_context *ctx, const lna_convolution *work) {
         products = without_padding(ctx, work, &read, products);
     if (!products || all == rank)
         return lna_finish(ctx, products);
-    products->order = LNA_ORDER_F;
+    lna_node_in_order(products, LNA_ORDER_F);
     uint32_t axes = ((1U << (all - rank)) - 1) << rank;
     return lna_finish(ctx, lna_node_reduce(ctx, products, LNA_OUTPUT_REDUCE, LNA_ADD, axes, true));
 }

@@ -46,9 +46,7 @@ static lna_array *triangle(lna_context *ctx, const lna_array *a, lna_op relation
         lna_node_with(ctx, relation, lna_node_index(ctx, &diagonals, device), lna_int(k));
     lna_node *zero = lna_node_number(ctx, lna_int(0), a->dtype, device);
     lna_node *result = lna_node_apply(ctx, LNA_WHERE, kept, lna_node_of(ctx, a, device), zero);
-    if (result)
-        result->order = a->order;
-    return lna_finish(ctx, result);
+    return lna_finish(ctx, lna_node_in_order(result, a->order));
 }
 
 lna_array *lna_tril(lna_context *ctx, const lna_array *a, int64_t k) {

@@ -14,15 +14,20 @@ static lna_status out_of_range(lna_context *ctx, const lna_array *a, int axis, l
                     lna_as_real(index) == 0 ? " (indices count from 1)" : "");
 }
 
+static inline int64_t distance_of(int64_t index, int64_t extent) {
+    return index < 0 ? index + extent : index - 1;
+}
+
 lna_status lna_check_index(lna_context *ctx, const lna_array *a, int axis, int64_t index,
                            int64_t *distance) {
     int64_t extent = lna_extent(&a->layout, axis);
-    *distance = index < 0 ? index + extent : index - 1;
+    *distance = distance_of(index, extent);
     return *distance >= 0 && *distance < extent ? LNA_OK
                                                 : out_of_range(ctx, a, axis, lna_int(index));
 }
 
-static lna_status append(lna_context *ctx, lna_layout *layout, int64_t extent, int64_t stride) {
+static inline lna_status append(lna_context *ctx, lna_layout *layout, int64_t extent,
+                                int64_t stride) {
     if (layout->rank == LNA_MAX_RANK)
         return lna_check_shape(ctx, LNA_MAX_RANK + 1, NULL);
     layout->dims[layout->rank] = extent;
@@ -30,20 +35,20 @@ static lna_status append(lna_context *ctx, lna_layout *layout, int64_t extent, i
     return LNA_OK;
 }
 
-static lna_status choose_range(lna_context *ctx, const lna_array *a, int axis, lna_index range,
-                               lna_layout *layout) {
-    int64_t extent = a->layout.dims[axis], stride = a->layout.strides[axis];
-    if (range.step == 0)
+static inline lna_status choose_range(lna_context *ctx, const lna_array *a, int axis,
+                                      const lna_index *range, lna_layout *layout) {
+    int64_t extent = a->layout.dims[axis], stride = a->layout.strides[axis], step = range->step;
+    if (step == 0)
         return LNA_FAIL(ctx, LNA_INVALID, "the range for dimension %d has step 0", axis + 1);
-    int64_t first = range.first < 0 ? range.first + extent : range.first - 1;
-    int64_t last = range.last < 0 ? range.last + extent : range.last - 1;
-    if (range.step > 0 ? last < first : last > first)
+    int64_t first = distance_of(range->first, extent), last = distance_of(range->last, extent);
+    if (step > 0 ? last < first : last > first)
         return append(ctx, layout, 0, stride);
-    LNA_TRY(lna_check_index(ctx, a, axis, range.first, &first));
-    LNA_TRY(lna_check_index(ctx, a, axis, range.last, &last));
-    int64_t length = (last - first) / range.step + 1;
+    bool starts_within = (uint64_t)first < (uint64_t)extent;
+    if (!starts_within || (uint64_t)last >= (uint64_t)extent)
+        return out_of_range(ctx, a, axis, lna_int(starts_within ? range->last : range->first));
+    int64_t length = (step == 1 ? last - first : (last - first) / step) + 1;
     layout->offset += first * stride;
-    return append(ctx, layout, length, length > 1 ? stride * range.step : stride);
+    return append(ctx, layout, length, length > 1 ? stride * step : stride);
 }
 
 /* Replaces the plain fault of a bad index array with the first index at fault. */
@@ -112,8 +117,9 @@ static const lna_array *mask_positions(lna_context *ctx, const lna_array *a, int
 }
 
 /* A vector of indices keeps the dimension; a larger array puts its own dimensions in its place. */
-static lna_status choose_pick(lna_context *ctx, const lna_array *a, int axis, const lna_array *pick,
-                              lna_chosen *choice) {
+__attribute__((noinline)) static lna_status choose_pick(lna_context *ctx, const lna_array *a,
+                                                        int axis, const lna_array *pick,
+                                                        lna_chosen *choice) {
     if (pick && pick->dtype == LNA_B8)
         pick = mask_positions(ctx, a, axis, pick);
     if (pick && lna_is_line(pick) && pick->layout.rank != 1)
@@ -136,15 +142,15 @@ static lna_status choose_pick(lna_context *ctx, const lna_array *a, int axis, co
     return choice->offsets ? LNA_OK : lna_failure(ctx);
 }
 
-static lna_status choose_item(lna_context *ctx, const lna_array *a, int axis, lna_index item,
-                              lna_chosen *choice) {
+static inline lna_status choose_item(lna_context *ctx, const lna_array *a, int axis,
+                                     const lna_index *item, lna_chosen *choice) {
     lna_layout *layout = &choice->plan.layout;
     int64_t distance;
-    switch (item.kind) {
+    switch (item ? item->kind : LNA_INDEX_ALL) {
     case LNA_INDEX_RANGE: return choose_range(ctx, a, axis, item, layout);
-    case LNA_INDEX_PICK: return choose_pick(ctx, a, axis, item.pick, choice);
+    case LNA_INDEX_PICK: return choose_pick(ctx, a, axis, item->pick, choice);
     case LNA_INDEX_AT:
-        LNA_TRY(lna_check_index(ctx, a, axis, item.first, &distance));
+        LNA_TRY(lna_check_index(ctx, a, axis, item->first, &distance));
         layout->offset += distance * a->layout.strides[axis];
         return LNA_OK;
     default: return append(ctx, layout, a->layout.dims[axis], a->layout.strides[axis]);
@@ -156,11 +162,12 @@ lna_status lna_choose(lna_context *ctx, const lna_array *a, int count, const lna
     if (count > a->layout.rank)
         return LNA_FAIL(ctx, LNA_INVALID, "too many indices (%d) for shape %s", count,
                         LNA_SHAPE_TEXT(a->layout));
-    lna_layout *layout = lna_plan_init(&choice->plan, &(lna_layout){.offset = a->layout.offset});
+    lna_layout *layout = &choice->plan.layout;
+    *layout = (lna_layout){0, a->layout.offset, choice->plan.dims, choice->plan.strides};
     choice->offsets = NULL;
     lna_status status = LNA_OK;
     for (int axis = 0; axis < a->layout.rank && !status; axis++)
-        status = choose_item(ctx, a, axis, axis < count ? items[axis] : (lna_index){0}, choice);
+        status = choose_item(ctx, a, axis, axis < count ? &items[axis] : NULL, choice);
     if (!status && choice->offsets)
         status = lna_check_shape(ctx, layout->rank, layout->dims);
     if (status)
@@ -201,8 +208,6 @@ const lna_array *lna_whole_mask(const lna_array *a, int count, const lna_index *
 }
 
 static lna_array *read_choice(lna_context *ctx, const lna_array *a, lna_chosen *choice) {
-    if (!choice->offsets)
-        return lna_view(ctx, a, &choice->plan.layout);
     lna_node *node = lna_node_gather(ctx, a, &choice->plan.layout, choice->offsets);
     return lna_protect(lna_finish(ctx, node), picked);
 }
@@ -219,9 +224,8 @@ static int lone_pick(int count, const lna_index *items) {
     return found;
 }
 
-lna_array *lna_slice(lna_context *ctx, const lna_array *a, int count, const lna_index *items) {
-    if (!a)
-        return NULL;
+__attribute__((noinline)) static lna_array *read_picks(lna_context *ctx, const lna_array *a,
+                                                       int count, const lna_index *items) {
     lna_scope scope = lna_scope_begin(ctx);
     lna_index positions = {.kind = LNA_INDEX_PICK};
     if (lna_whole_mask(a, count, items)) {
@@ -237,6 +241,16 @@ lna_array *lna_slice(lna_context *ctx, const lna_array *a, int count, const lna_
     lna_chosen choice;
     bool chosen = a && !lna_choose(ctx, a, count, items, &choice);
     return lna_scope_end(ctx, scope, chosen ? read_choice(ctx, a, &choice) : NULL);
+}
+
+lna_array *lna_slice(lna_context *ctx, const lna_array *a, int count, const lna_index *items) {
+    if (!a)
+        return NULL;
+    for (int i = 0; i < count; i++)
+        if (items[i].kind == LNA_INDEX_PICK)
+            return read_picks(ctx, a, count, items);
+    lna_chosen choice;
+    return lna_choose(ctx, a, count, items, &choice) ? NULL : lna_view(ctx, a, &choice.plan.layout);
 }
 
 lna_array *lna_take_along(lna_context *ctx, const lna_array *a, const lna_array *indices,

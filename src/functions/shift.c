@@ -9,11 +9,8 @@ static lna_status copy_block(lna_context *ctx, const lna_array *out, const lna_l
     if (lna_product(to->rank, to->dims) == 0)
         return LNA_OK;
     LNA_TRY(lna_compute(ctx, source));
-    lna_target target = {.buffer = out->storage->buffer, .layout = to};
-    target.value = lna_node_load(ctx, source->storage->buffer, from, source->dtype);
-    lna_status status = target.value ? lna_run_target(ctx, &target) : lna_failure(ctx);
-    lna_node_release(ctx, target.value);
-    return status;
+    return lna_fill(ctx, out->storage->buffer, to,
+                    lna_node_load(ctx, source->storage->buffer, from, source->dtype));
 }
 
 /* ---- Rolling ---- */
