@@ -42,6 +42,10 @@ lna_status lna_cuda_reserve(lna_cuda *cuda, size_t bytes) {
         return LNA_OK;
     drop_scratch(cuda);
     lna_status status = lna_cuda_allocate(cuda, bytes, &cuda->scratch);
+    if (status == LNA_NO_MEMORY && cuda->backend.drop_cache) {
+        cuda->backend.drop_cache(&cuda->backend);
+        status = lna_cuda_allocate(cuda, bytes, &cuda->scratch);
+    }
     if (!status)
         cuda->scratch_bytes = bytes;
     return status;

@@ -64,6 +64,9 @@ struct lna_backend {
     int64_t capacity; /* bytes of memory that the device has */
     int ordinal;      /* a GPU's number in CUDA */
     bool has_host_stream;
+    /* The core's, if set: releases the buffers that it keeps for reuse, to make room for scratch.
+     */
+    void (*drop_cache)(lna_backend *self);
     void (*close)(lna_backend *self);
 
     /* Aligned to 64 bytes or more. Gives LNA_NO_MEMORY when the device is full. */

@@ -66,11 +66,19 @@ void lna_pool_trim(lna_context *ctx, lna_pool *pool, int64_t keep) {
     }
 }
 
+static void drop_cache(lna_backend *backend) {
+    lna_context *ctx = LNA_OWNER(backend->shared, lna_context, shared);
+    for (lna_device device = LNA_CPU; device < LNA_MAX_DEVICES; device++)
+        if (ctx->pools[device] && ctx->pools[device]->backend == backend)
+            lna_pool_trim(ctx, ctx->pools[device], 0);
+}
+
 lna_pool *lna_pool_new(const lna_context *ctx, lna_backend *backend) {
     lna_pool *pool = calloc(1, sizeof *pool);
     if (!pool)
         return NULL;
     pool->backend = backend;
+    backend->drop_cache = drop_cache;
     pool->most_cached = backend->capacity / 8;
     if (ctx->limits.memory)
         backend->capacity = lna_least(backend->capacity, ctx->limits.memory);

@@ -87,6 +87,13 @@ describe("when the GPU's memory runs out", function()
       print(la.array(bytes:rep(3), {3 * #bytes}, "u8")[-1])]]))
   end)
 
+  it("and also for the working memory of a sort", function()
+    assert.equal("200000\n", run("STAND_IN_FREE_MB=10", prefix .. [[
+      local falling = la.range(200000, 1, -1, "f32"):eval()
+      la.scope(function() for _ = 1, 6 do megabyte() end end)
+      print(falling:argsort()[1])]]))
+  end)
+
   it("the error can be caught, and nothing is lost", function()
     assert.matches("^3\t[^\n]*out of memory on cuda[^\n]*\n[^\n]*out of memory[^\n]*\n121\n$",
       run("STAND_IN_FREE_MB=4", prefix .. [[
