@@ -134,7 +134,8 @@ const char *lnl_string(const lnl_call *call, int index) {
     const char *text = to_text(call->L, index);
     if (!text)
         lnl_expected(call, index,
-                     lua_type(call->L, index) == LUA_TSTRING ? "free of zero bytes" : "a string");
+                     lua_type(call->L, index) == LUA_TSTRING ? "text free of zero bytes"
+                                                             : "a string");
     return text;
 }
 

@@ -97,7 +97,7 @@ static lna_entry borrow_entry(const lnl_call *call, column_list *list, int64_t p
         lnl_error(call, "\"%s\" is sparse; save it in a .mtx file, or save its :to_dense()",
                   entry.name);
     } else if (!(entry.array = lnl_to_array(call, -1)) && (type != LUA_TNIL || !entry.place)) {
-        lnl_error(call, "column \"%s\" must be an array or a list of strings", entry.name);
+        lnl_error(call, "\"%s\" must be an array, or in a table a list of strings", entry.name);
     }
     lua_settop(L, name - 1);
     return entry;

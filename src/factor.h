@@ -16,7 +16,6 @@ typedef enum {
     LNA_FACTOR_SVD,        /* gesvd, for m >= n: U goes to `b`, and V^H to `right` */
     LNA_FACTOR_EIGH,       /* heevd, on the lower triangle: the vectors replace `a` */
     LNA_FACTOR_EIG,        /* geev: complex `values`; the vectors go to `b`, packed if a is real */
-    LNA_FACTOR_END
 } lna_factor_kind;
 
 /* No matrix has 2^31 elements or more. */

@@ -78,6 +78,8 @@ static lna_status write_set(const lna_saving *save, hid_t file, const lna_entry 
     int64_t chunk_rows = is_chunked ? compress(creation, slab.box) : 1;
     LNA_HDF5_ID local = lna_hdf5_own_file_only();
     LNA_HDF5_ID set = H5Dcreate2(file, entry->name, type, space, links, creation, local);
+    if (set < 0 && lna_hdf5_found_nothing())
+        return LNA_FAIL(save->ctx, LNA_INVALID, "a group in its name is already a data set");
     if (set < 0)
         return lna_hdf5_failure(save->ctx);
     if (a->elements)

@@ -55,9 +55,10 @@ static void write_file(const char *file, const char *text, const char *ending) {
                      "its cache can be written");
 }
 
-/* `mode` ends with NULL. The compiler gets a bare environment, free of a sanitizer's preload. */
+/* `mode` ends with NULL. The compiler gets a bare environment, free of a sanitizer's preload,
+ * and finds its assembler even where a test has replaced the PATH. */
 static bool compile(const char *input, const char *output, const char *const *mode) {
-    path draft = draft_of(output), search = path_of("PATH=%s", getenv("PATH"));
+    path draft = draft_of(output), search = path_of("PATH=%s:/usr/bin", getenv("PATH"));
     const char *command[32] = {STAND_IN_COMPILER,
                                "-std=c++17",
                                "-O1", /* inlining makes it nearly as quick to compile as -O0 */

@@ -1,5 +1,5 @@
-/* A stand-in for NVIDIA's driver, NVRTC and cuBLAS, which runs our kernels on the host. It is for
- * tests alone, and says nothing of how a GPU behaves or performs.
+/* A stand-in for NVIDIA's driver, NVRTC and libraries, which runs our kernels on the host. It is
+ * for tests alone, and says nothing of how a GPU behaves or performs.
  *
  * It is stricter than the driver: misuse ends the process with a message. These variables set it:
  *   STAND_IN_GPUS      how many GPUs there are; 1 by default
