@@ -40,7 +40,13 @@ foreach(spec ${specs})
   list(APPEND tests ${name})
 endforeach()
 
+add_test(NAME lazy_spec_compiled WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+         COMMAND ${CMAKE_COMMAND} -E env LUNARRAY_COMPILE_AFTER=0 LUNARRAY_SMALL=1
+                 $<TARGET_FILE:lunarray_program> ${BUSTED_SCRIPT} tests/spec/lazy_spec.lua)
+list(APPEND tests lazy_spec_compiled)
+
 add_subdirectory(engine)
+add_subdirectory(long)
 add_subdirectory(oracle)
 add_subdirectory(limited)
 

@@ -1,4 +1,5 @@
-/* In a host whose locale has a decimal comma, text and CSV are unchanged, and so is the locale. */
+/* In a host whose locale has a decimal comma, kernels, text and CSV are unchanged, and so is the
+ * locale. */
 #include <ftw.h>
 #include <locale.h>
 #include <spawn.h>
@@ -64,6 +65,17 @@ static void check_text(lna_context *ctx) {
     lna_contents_free(&loaded);
 }
 
+static void check_kernel(lna_context *ctx) {
+    setenv("LUNARRAY_COMPILE_AFTER", "0", 1);
+    lna_set_config(ctx, (lna_config){.threads = 1, .fuse = true, .jit = true});
+    lna_array *a = lna_linspace(ctx, 1, 5000, 5000, (lna_options){.dtype = LNA_F64});
+    lna_array *halves = lna_binary(ctx, LNA_MUL, lna_of(a), lna_real(0.5));
+    lna_array *shifted = lna_binary(ctx, LNA_ADD, lna_of(halves), lna_real(0.25));
+    expect_and_free("[1 1 1 1]\n 2500.25 \n\n",
+                    lna_display(ctx, lna_reduce(ctx, LNA_MAX, shifted, (lna_along){0}), 2));
+    expect("compiled", lna_get_stats(ctx).compiles ? "compiled" : "only tiles");
+}
+
 static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *place) {
     (void)about, (void)kind, (void)place;
     return remove(path);
@@ -78,6 +90,7 @@ int main(void) {
         expect_comma_locale();
         lna_context *ctx = lna_open();
         check_text(ctx);
+        check_kernel(ctx);
         lna_close(ctx);
         expect_comma_locale();
     }

@@ -212,6 +212,14 @@ describe("every format", function()
     end)
   end)
 
+  it("loses nothing when what was loaded is saved over its file", function()
+    each_format("a.npy a.npz a.af a.h5 a.mtx a.csv a.png", function(name, whole)
+      local function only(loaded) return type(loaded) == "table" and loaded.x or loaded end
+      la.save(path(name), la.load(path(name)))
+      identical(only(la.load(write("old " .. name, whole))), only(la.load(path(name))))
+    end)
+  end)
+
   it("that can be compressed keeps to the limit", function()
     each_format("a.npz a.h5 a.png a.jpg", function(name)
       fails(function() la.load(path(name), {limit = 255}) end, name, "limit of 255 bytes")

@@ -1,4 +1,4 @@
--- Lazy evaluation must be invisible.
+-- Lazy evaluation must be invisible. This also runs with every kernel compiled at its first use.
 local la = require "lunarray"
 local support = require "support"
 local holds, each, near, counting = support.holds, support.each, support.near, support.counting
@@ -82,12 +82,17 @@ describe("the expression graph", function()
   end)
 
   it("may be deep, or double at each step", function()
-    local x = la.zeros(300)
-    for _ = 1, 300000 do
-      x = x + 1
+    local function deep()
+      local x = la.zeros(300)
+      for _ = 1, 300000 do
+        x = x + 1
+      end
+      return x
     end
-    assert.equal(300000, x[300])
-    x = la.ones(300, "f64")
+    assert.equal(300000, deep()[300])
+    deep()
+    collectgarbage()
+    local x = la.ones(300, "f64")
     for _ = 1, 60 do
       x = x + x
     end
@@ -103,7 +108,9 @@ describe("the expression graph", function()
       end
       return la.stats().compiles
     end
-    assert.equal(run(1, 500), run(501, 1000))
+    local before, halfway = la.stats().compiles, run(1, 500)
+    assert.equal(halfway, run(501, 1000))
+    assert.is_true(halfway > before or not os.getenv("LUNARRAY_COMPILE_AFTER"))
     near(10010, b[1], 1e-4)
   end)
 
@@ -128,6 +135,17 @@ describe("the expression graph", function()
     assert.is_true(la.stats().kernels - kernels <= 3 * 2000)
     holds({0, 1, 1.5, 2}, a[{2000, la.array({1, 2, 3, 2000})}])
   end)
+
+  for _, mode in ipairs({"incremental", "generational"}) do
+    support.needing("speed")("does so too while the collector is " .. mode, function()
+      local output = support.run({"-e", ([[
+        collectgarbage(%q)
+        local a = la.zeros(4000, 4000):eval()
+        for j = 2, 4000 do a[{{}, j}] = a[{{}, j - 1}] * 0.5 + 1 end
+        print(a(4000, 4000), la.memory().peak < 1.5 * 4000 * 4000 * 4)]]):format(mode)})
+      assert.equal("2.0\ttrue\n", output)
+    end)
+  end
 
   it("steps a stencil as a plain loop does", function()
     for _, side in ipairs({6, 40, 400}) do

@@ -190,6 +190,12 @@ describe("random numbers", function()
     end)
   end
 
+  -- One draw in 2^25 would reach 1 if all of a word's bits were rounded to f32.
+  support.needing("speed")("stay below 1 in the rarest draws", function()
+    la.seed(3)
+    assert.equal(1 - 2 ^ -24, la.randu(1 << 27, "f32"):max())
+  end)
+
   it("have the right ranges and moments", function()
     la.seed(3)
     for _, dtype in ipairs({"f16", "f32", "f64"}) do

@@ -119,22 +119,7 @@ end)
 
 describe("the collector", function()
   local MB = 1 << 20
-
-  -- Gives the most bytes that arrays and the Lua heap grew by, while `kept` results stay alive.
-  local function growth(elements, rounds, kept)
-    local function total() return la.memory().used + collectgarbage("count") * 1024 end
-    local source <close> = la.ones(elements):eval()
-    collectgarbage()
-    local start, most, recent = total(), 0, {}
-    for _ = 1, rounds do
-      table.insert(recent, la.eval(source + 1))
-      if #recent > kept then
-        table.remove(recent, 1)
-      end
-      most = math.max(most, total() - start)
-    end
-    return most
-  end
+  local growth = support.growth
 
   for _, mode in ipairs({"incremental", "generational"}) do
     describe("in " .. mode .. " mode", function()
@@ -151,10 +136,7 @@ describe("the collector", function()
       end)
 
       huge("keeps memory flat beside a 100 MB Lua heap", function()
-        local heap = {}
-        for i = 1, 100 do
-          heap[i] = table.pack(("x"):rep(65536):byte(1, -1))
-        end
+        local heap = support.lua_heap(100)
         assert.is_true(growth(4 * MB, 80, 4) < 500 * MB)
         assert.equal(100, #heap)
       end)

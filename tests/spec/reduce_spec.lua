@@ -76,6 +76,8 @@ describe("reductions", function()
     local ones = la.ones(2, 20000000):eval()
     holds({{1}, {1}}, ones:mean(2))
     holds({{1, 1}}, ones.T:mean(1))
+    local columns <close> = ones.T:copy("f"):eval()
+    holds({{1, 1}}, columns:mean(1))
     ones:free()
   end)
 

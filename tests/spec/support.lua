@@ -92,6 +92,31 @@ function support.counting(dims, dtype)
   return la.range(1, count, 1, dtype or "f64"):reshape(dims):copy():eval()
 end
 
+-- Gives the most bytes that arrays and the Lua heap grew by, while `kept` results stay alive.
+function support.growth(elements, rounds, kept)
+  local function total() return la.memory().used + collectgarbage("count") * 1024 end
+  local source <close> = la.ones(elements):eval()
+  collectgarbage()
+  local start, most, recent = total(), 0, {}
+  for _ = 1, rounds do
+    table.insert(recent, la.eval(source + 1))
+    if #recent > kept then
+      table.remove(recent, 1)
+    end
+    most = math.max(most, total() - start)
+  end
+  return most
+end
+
+-- A list of tables of a megabyte each.
+function support.lua_heap(megabytes)
+  local heap = {}
+  for i = 1, megabytes do
+    heap[i] = table.pack(("x"):rep(65536):byte(1, -1))
+  end
+  return heap
+end
+
 -- Gives what a function prints, and then its results.
 function support.printed(action, ...)
   local globals, lines = debug.getregistry()[2], {}

@@ -1,0 +1,31 @@
+# The tests that only `scripts/test --long` runs, and the short form of the soak.
+
+# add_long_test(NAME COMMAND...)
+function(add_long_test name)
+  add_test(NAME long_${name} CONFIGURATIONS long WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND ${ARGN})
+  set_tests_properties(long_${name} PROPERTIES LABELS long TIMEOUT 3600
+                       ENVIRONMENT LUNARRAY_BUILD=${PROJECT_BINARY_DIR})
+endfunction()
+
+# A million random programs, in parts that can run side by side.
+foreach(part RANGE 1 10)
+  math(EXPR last "${part} * 100000")
+  math(EXPR first "${last} - 99999")
+  add_long_test(programs_${first} engine_test ${first} ${last})
+endforeach()
+
+add_long_test(collector ${interpreter} ${BUSTED_SCRIPT} tests/long/collector_spec.lua)
+add_long_test(huge_arrays ${interpreter} ${BUSTED_SCRIPT} tests/long/huge_spec.lua)
+set_tests_properties(long_huge_arrays PROPERTIES RUN_SERIAL ON
+                     SKIP_REGULAR_EXPRESSION " 0 failures / 0 errors / [1-9][0-9]* pending")
+
+add_executable(soak_host soak_host.c)
+target_include_directories(soak_host PRIVATE ..)
+target_link_libraries(soak_host PRIVATE lunarray_host)
+set(soak soak_host ${CMAKE_CURRENT_SOURCE_DIR}/soak.lua)
+add_test(NAME soak COMMAND ${soak} operations 500000)
+add_test(NAME soak_structures COMMAND ${soak} structures 6000)
+set_tests_properties(soak soak_structures PROPERTIES TIMEOUT 300)
+add_long_test(soak ${soak} operations 10000000)
+add_long_test(soak_kernels ${soak} kernels 1200)
