@@ -1,10 +1,31 @@
 """The elementwise ops and conversions that have one right answer, against NumPy."""
 
 import itertools
+import re
+from pathlib import Path
 
+import maths
 import numpy as np
-from harness import LAYOUTS, Session, identical
-from values import B8, DTYPES, F16, F32, NAMES, S32, SHAPES, U64, floating, join, sample
+from harness import Session, arrangements, equal, evaluate, identical
+from values import (
+    B8,
+    DTYPES,
+    F16,
+    F32,
+    F64,
+    HALVES,
+    NAMES,
+    S32,
+    S64,
+    SHAPES,
+    U64,
+    edges,
+    floating,
+    join,
+    random,
+    sample,
+    sprinkled,
+)
 
 
 def shift(a, b, left):
@@ -33,11 +54,6 @@ def same(dtype):
 
 def arithmetic(dtype):
     return S32 if dtype == B8 else dtype
-
-
-def equal(found, expected):
-    """The sign of a zero is not specified."""
-    return identical(found, expected) | (found == expected)
 
 
 # name: the type that it works in, the kinds of that type that it takes, and NumPy's function.
@@ -75,6 +91,7 @@ BINARY = {
 }
 COMPARISONS = {"lt": np.less, "le": np.less_equal, "gt": np.greater, "ge": np.greater_equal}
 COMPARISONS.update(eq=np.equal, ne=np.not_equal)
+INTEGERS = [dtype for dtype in DTYPES.values() if dtype.kind in "iu"]
 ROUNDED = {"abs", "sign", "mul", "div"}
 UNSIGNED_ZEROS = {"mod", "minimum", "maximum"}
 
@@ -121,6 +138,10 @@ def check_pair(session, a, b):
     check_comparisons(session, "a, b", (a, b), common)
     chosen = np.where(a != 0, a.astype(common), b.astype(common))
     session.expect("la.where(a:ne(0), a, b)", common, chosen, operands=(a, b))
+    if common.kind != "c" and b.size:
+        high = np.maximum(b.astype(common), b[:1].astype(common))
+        clamped = np.minimum(np.maximum(a.astype(common), b.astype(common)), high)
+        session.expect("a:clamp(b, b:maximum(b['1:1']))", common, clamped, equal, (a, b))
 
 
 def check_numbers(session, a):
@@ -151,6 +172,7 @@ def convert(a, dtype):
 def check_single(session, a):
     for name, rule in UNARY.items():
         check_op(session, name, rule, "a", (a,), a.dtype)
+    session.expect("a:copy()", a.dtype, a)
     for dtype, name in NAMES.items():
         if a.dtype.kind == "c" and dtype.kind not in "bc":
             session.expect_error(f"a:as_type('{name}')", "real")
@@ -158,29 +180,82 @@ def check_single(session, a):
             session.expect(f"a:as_type('{name}')", dtype, convert(a, dtype), operands=(a,))
 
 
+def check_positions(session, a):
+    """An index array's elements must be whole and in range, and count back when negative."""
+    session.bind(a=a)
+    call, exact = "la.range(1, 100)[a:flat()]", a.ravel("F").astype(np.longdouble)
+    if (exact != np.trunc(exact)).any():
+        session.expect_error(call, "not whole")
+    elif ((exact == 0) | (abs(exact) > 100)).any():
+        session.expect_error(call, "out of range")
+    else:
+        session.expect(call, S64, np.where(exact < 0, exact + 101, exact).astype(S64))
+
+
+def check_fit(session, a):
+    """An integer that is written to an array must keep its value."""
+    session.bind(a=a)
+    for dtype in INTEGERS:
+        call = f"la.zeros(a.shape, '{NAMES[dtype]}'):assign(a)"
+        if (a.astype(dtype).astype(np.longdouble) == a.astype(np.longdouble)).all():
+            session.expect(call, dtype, a.astype(dtype))
+        else:
+            session.expect_error(call, "does not fit")
+
+
+def check_guards(session):
+    """Each awkward value goes alone among harmless ones, since one failure would hide another."""
+    for dtype, shape in itertools.product([*INTEGERS, F16, F32, F64], SHAPES[:2]):
+        for value in (*edges(dtype), *np.array([100, 101, -100, -101]).astype(dtype)):
+            a = sprinkled(random.integers(1, 100, shape).astype(dtype), [value])
+            check_positions(session, a)
+            if dtype.kind != "f":
+                check_fit(session, a)
+
+
+def check_units(session):
+    """A uniform draw is the top bits of the same draw of integers, as a fraction."""
+    for (dtype, bits, kept), count in itertools.product([(F32, 32, 24), (F64, 64, 53)], (63, 5000)):
+        draw = f"la.generator(1):randu({count}, '%s')"
+        words = next(evaluate([f"return {draw % f'u{bits}'}\n".encode()], "baseline"))
+        fractions = np.ldexp((words >> (bits - kept)).astype(dtype), -kept)
+        session.expect(draw % NAMES[dtype], dtype, fractions)
+
+
+def ops_without_oracle():
+    header = (Path(__file__).parents[2] / "src/lunarray_ops.h").read_text()
+    rows = re.findall(r'^LNA_\w+\((?:\w+, "?(\w+))?', header, re.MULTILINE)
+    checked = {*UNARY, *BINARY, *COMPARISONS, *maths.REAL, "where", "copy", "from_f16"}
+    checked |= {f"to_{name}" for name in DTYPES}
+    checked |= {"position", "expect_whole", "expect_fit", "unit_f32", "unit_f64"}
+    assert "add" in rows, "the table of ops was not understood"
+    return set(rows) - checked
+
+
 def main():
+    assert not ops_without_oracle(), f"these ops have no oracle: {ops_without_oracle()}"
     session = Session()
     for dtype, shape in itertools.product(DTYPES.values(), SHAPES):
-        a, b = sample(dtype, shape), sample(dtype, shape)
-        for layout in LAYOUTS:
-            session.bind(layout, a=a, b=b)
-            check_single(session, a)
-            check_pair(session, a, b)
-        check_numbers(session, a)
-        for b in (
-            sample(dtype, (1, shape[1])),
-            sample(dtype, (shape[0], 1)),
-            sample(dtype, (1, 1)),
-        ):
-            session.bind(a=a, b=b)
-            check_pair(session, a, b)
+        values = sample(dtype, shape)
+        for layouts, a, b in arrangements(values, sample(dtype, shape)):
+            for layout in layouts:
+                session.bind(layout, a=a, b=b)
+                check_single(session, a)
+                check_pair(session, a, b)
+        session.bind(a=values)
+        check_numbers(session, values)
+        for other in ((1, shape[1]), (shape[0], 1), (1, 1)):
+            session.bind(a=values, b=(b := sample(dtype, other)))
+            check_pair(session, values, b)
     for first, second in itertools.permutations(DTYPES.values(), 2):
         for shape in SHAPES[:2]:
             a, b = sample(first, shape), sample(second, shape)
             session.bind(a=a, b=b)
             check_pair(session, a, b)
-    session.bind(a=(halves := np.arange(2**16, dtype=np.uint16).view(F16).reshape(-1, 1)))
-    check_single(session, halves)
+    session.bind(a=HALVES)
+    check_single(session, HALVES)
+    check_guards(session)
+    check_units(session)
     session.finish()
 
 

@@ -11,8 +11,16 @@ import numpy as np
 from values import DTYPES, NAMES
 
 LAYOUTS = ("dense", "c", "stepped", "flipped")
+BROADCASTS = {"broadcast_first": np.s_[:1], "broadcast_last": np.s_[..., :1]}
 BATCH = 3000
 VECTORS = ("baseline", "avx2", "avx512")
+
+
+def arrangements(*arrays, broadcasts=BROADCASTS):
+    """Gives arrays with the layouts that can hold them: these, and copies of one slice of each."""
+    yield LAYOUTS, *arrays
+    for layout in broadcasts if all(a.size for a in arrays) else ():
+        yield [layout], *(np.broadcast_to(a[BROADCASTS[layout]], a.shape) for a in arrays)
 
 
 def evaluate(requests, vectors):
@@ -54,6 +62,11 @@ def identical(found, expected):
     return same | np.isnan(found) & np.isnan(expected)
 
 
+def equal(found, expected):
+    """For where the sign of a zero is not specified."""
+    return identical(found, expected) | (found == expected)
+
+
 def ulps(found, exact, size=None):
     """The error in units of the last place of `size`, which by default is the exact magnitude."""
     limits = np.finfo(found.dtype)
@@ -72,10 +85,19 @@ def ulps(found, exact, size=None):
     return np.where(error == 0, 0, np.nan_to_num(error / unit, nan=np.inf))
 
 
-class Session:
-    """Checks expressions in a and b under every width of vectors, and gathers the failures."""
+def within(bound, size=None):
+    def accepts(found, exact):
+        both_lost = ~np.isfinite(found) & ~np.isfinite(exact) & (found.dtype.kind == "c")
+        return both_lost | (ulps(found, exact, size) <= bound)
 
-    def __init__(self):
+    return accepts
+
+
+class Session:
+    """Checks expressions under each width of vectors, and gathers the failures."""
+
+    def __init__(self, vectors=VECTORS):
+        self.vectors = vectors
         self.requests, self.judges, self.checks, self.failures = [], [], 0, {}
 
     def bind(self, layout="dense", **operands):
@@ -96,11 +118,11 @@ class Session:
         self.judges.append((f"{expression} of {self.dtypes}", self.layout, judge))
 
     def run(self):
-        runs = [evaluate(self.requests, vectors) for vectors in VECTORS]
+        runs = [evaluate(self.requests, vectors) for vectors in self.vectors]
         for (name, layout, judge), *results in zip(self.judges, *runs, strict=True):
             distinct = {
                 content(found): (width, found)
-                for width, found in zip(VECTORS, results, strict=True)
+                for width, found in zip(self.vectors, results, strict=True)
             }
             for width, found in distinct.values():
                 if fault := judge(found):
@@ -112,12 +134,14 @@ class Session:
         """Checks the dtype, the shape, and that accepts(found, expected) holds everywhere."""
 
         def judge(found):
+            if not expected.ndim and not isinstance(found, str):
+                found = from_lua(found, dtype)
             if not is_array(found) or (found.dtype, found.shape) != (dtype, expected.shape):
                 seen = f"{found.dtype} {found.shape}" if is_array(found) else found
                 return f"gave {seen}, not {dtype} {expected.shape}"
             if (right := accepts(found, expected)).all():
                 return None
-            wrong = np.argwhere(~right)
+            wrong = np.argwhere(~np.asarray(right))
             examples = []
             for at in map(tuple, wrong[:: len(wrong) // 3 + 1]):
                 *inputs, got, want = np.broadcast_arrays(*operands, found, expected)
@@ -141,6 +165,12 @@ class Session:
 
 def is_array(value):
     return isinstance(value, np.ndarray)
+
+
+def from_lua(value, dtype):
+    """A Lua value in the dtype that it should have come from, if it is of that kind."""
+    kinds = value.dtype.kind if is_array(value) else {bool: "b", int: "iu", float: "f"}[type(value)]
+    return np.array(value).astype(dtype) if dtype.kind in kinds else value
 
 
 def content(found):

@@ -6,8 +6,8 @@ import sys
 from functools import partial
 
 import numpy as np
-from harness import LAYOUTS, Session, identical, ulps
-from values import DTYPES, F16, SHAPES, floating, part_of, sample, widen
+from harness import Session, arrangements, identical, ulps
+from values import DTYPES, F16, HALVES, SHAPES, floating, part_of, sample, widen
 
 REAL_ULPS, HALF_ULPS, COMPLEX_ULPS = 4, 1, 8
 LIBM = ctypes.CDLL(ctypes.util.find_library("m"))
@@ -40,6 +40,7 @@ for name in ["sin", "cos", "tan", "sinh", "cosh", "tanh"]:
 BOTH["log1p"] = near_zero(np.log1p, lambda z: 2 * np.arctanh(z / (2 + z)))
 BOTH["expm1"] = near_zero(np.expm1, lambda z: 2 * np.exp(z / 2) * np.sinh(z / 2))
 REAL = {**BOTH, "cbrt": np.cbrt, "erf": from_libm("erfl"), "erfc": from_libm("erfcl")}
+REAL["lgamma"] = from_libm("lgammal")
 REAL["sigmoid"] = lambda x: 1 / (1 + np.exp(-x))
 REAL.update(pow=real_power, atan2=np.arctan2, hypot=np.hypot)
 COMPLEX = {**BOTH, "pow": np.power, "abs": np.abs, "mul": np.multiply, "div": np.divide}
@@ -70,7 +71,7 @@ def accepts_complex(name, operands):
     return accepts
 
 
-def check(session, a, b, layouts):
+def check(session, layouts, a, b):
     dtype, is_complex = floating(a.dtype), a.dtype.kind == "c"
     cases = []
     for name, function in (COMPLEX if is_complex else REAL).items():
@@ -89,21 +90,28 @@ def check(session, a, b, layouts):
         session.bind(layout, a=a, b=b)
         for case in cases:
             session.expect(*case)
+    for name in sorted(REAL.keys() - COMPLEX.keys() - {"sigmoid"}) if is_complex else ():
+        session.expect_error(
+            f"la.{name}({'a, b' if name in BINARY else 'a'})", "is not defined for"
+        )
 
 
 def main():
-    """An argument sets how many random values of each floating dtype to try."""
-    session = Session()
+    """An argument sets how many random values of each floating dtype to try, and adds every f16."""
+    session, count = Session(), int(sys.argv[1]) if len(sys.argv) > 1 else 10000
     for dtype in DTYPES.values():
         for shape in SHAPES:
-            check(session, sample(dtype, shape), sample(dtype, shape), LAYOUTS)
-        check(session, sample(dtype, SHAPES[1]), sample(dtype, (1, SHAPES[1][1])), ["dense"])
-        if dtype.kind in "fc":
-            shape = (int(sys.argv[1]) if len(sys.argv) > 1 else 10000, 1)
-            check(session, sample(dtype, shape), sample(dtype, shape), ["dense"])
+            for arranged in arrangements(sample(dtype, shape), sample(dtype, shape)):
+                check(session, *arranged)
+        check(session, ["dense"], sample(dtype, SHAPES[1]), sample(dtype, (1, SHAPES[1][1])))
+        for _ in range(count // 10000 if dtype.kind in "fc" else 0):
+            check(session, ["dense"], sample(dtype, (10000, 1)), sample(dtype, (10000, 1)))
+    if len(sys.argv) > 1:
+        check(session, ["dense"], HALVES, sample(F16, HALVES.shape))
     session.bind(a=np.array([[1j, 1 + 1j]]))
     session.expect("a ^ la.array({{20, -4}})", np.dtype(complex), np.array([[1, -0.25]]), np.equal)
     session.finish()
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -4,24 +4,25 @@ import itertools
 import warnings
 
 import numpy as np
-from harness import LAYOUTS, Session, identical, ulps
-from values import B8, DTYPES, F16, F32, F64, S64, SHAPES, U64, join, part_of, random, sample, widen
+from harness import Session, arrangements, equal, identical, within
+from values import (
+    B8,
+    DTYPES,
+    F32,
+    F64,
+    S64,
+    SHAPES,
+    ordinary,
+    part_of,
+    sample,
+    sprinkled,
+    total_of,
+    widen,
+)
 
 warnings.simplefilter("ignore")
 SUM_ULPS = 16
 AXES = {"{1}": (0,), "{2}": (1,), "{1, 2}": (0, 1)}
-
-
-def equal(found, expected):
-    return identical(found, expected) | (found == expected)
-
-
-def within(bound, size=None):
-    def accepts(found, exact):
-        both_lost = ~np.isfinite(found) & ~np.isfinite(exact) & (found.dtype.kind == "c")
-        return both_lost | (ulps(found, exact, size) <= bound)
-
-    return accepts
 
 
 def locate(function, a, axes):
@@ -37,7 +38,7 @@ def exact_cases(a, axes):
     yield "all", B8, np.all(a != 0, **along), identical
     yield "count", S64, np.sum(a != 0, **along), identical
     if a.dtype.kind in "biu":
-        total = U64 if a.dtype.kind == "u" else S64
+        total = total_of(a.dtype)
         yield "sum", total, np.sum(a, dtype=total, **along), identical
         yield "prod", total, np.prod(a, dtype=total, **along), identical
     if a.dtype.kind != "c" and all(a.shape[axis] for axis in axes):
@@ -63,12 +64,12 @@ def rounded_cases(a, axes, prefix=""):
         return getattr(np, prefix + name)(values, **along, **options)
 
     if a.dtype.kind in "fc":
-        total = F32 if dtype == F16 else dtype
-        yield "sum", total, numpy("sum"), within(SUM_ULPS, numpy("sum", abs(wide)))
+        yield "sum", total_of(dtype), numpy("sum"), within(SUM_ULPS, numpy("sum", abs(wide)))
     yield "mean", dtype, numpy("mean"), within(SUM_ULPS, numpy("mean", abs(wide)))
     if np.prod([a.shape[axis] for axis in axes]) > 1:
-        # Even a long double rounds the mean of 64-bit integers.
-        near = wide - wide.min(**along) if a.dtype.kind in "iu" and a.size else wide
+        # Even a long double rounds the mean of 64-bit integers, or of equal numbers.
+        first = wide[tuple(np.s_[:1] if axis in axes else np.s_[:] for axis in (0, 1))]
+        near = wide - np.where(np.isfinite(first), first, 0)
         yield "var", part_of(dtype), numpy("var", near, ddof=1), within(SUM_ULPS)
         yield "std", part_of(dtype), numpy("std", near, ddof=1), within(SUM_ULPS)
     if prefix and a.dtype.kind == "f" and a.size:
@@ -79,32 +80,18 @@ def rounded_cases(a, axes, prefix=""):
 
 def product_cases(a, axes):
     exact = np.prod(widen(a), axis=axes, keepdims=True)
-    yield (
-        "prod",
-        F32 if a.dtype == F16 else a.dtype,
-        exact,
-        within(2 * a.size // max(exact.size, 1)),
-    )
+    yield "prod", total_of(a.dtype), exact, within(2 * a.size // max(exact.size, 1))
 
 
-def ordinary(dtype, shape, centre, spread):
-    def draw():
-        return random.normal(centre, spread, shape)
-
-    return (join(draw(), draw() - centre) if dtype.kind == "c" else draw()).astype(dtype)
-
-
-def sprinkled(a, values):
-    """With the values in a few places, so that some slices have none."""
-    a = a.copy()
-    if a.size:
-        a.flat[random.integers(a.size, size=len(values))] = values
-    return a
+def check(session, values, cases, options="{}"):
+    # Broadcasts double the oracle's work, so they are left out of the largest arrays.
+    for layouts, a in itertools.islice(arrangements(values), 3 if values.size < 5000 else 1):
+        expected = [(text, case) for text, axes in AXES.items() for case in cases(a, axes)]
+        expect_all(session, layouts, a, expected, options)
 
 
-def check(session, a, cases, options="{}"):
-    expected = [(text, case) for text, axes in AXES.items() for case in cases(a, axes)]
-    for layout in LAYOUTS:
+def expect_all(session, layouts, a, expected, options):
+    for layout in layouts:
         session.bind(layout, a=a)
         for text, (name, dtype, values, accepts) in expected:
             session.expect(f"a:{name}({text}, {options})", dtype, values, accepts)

@@ -16,6 +16,8 @@ B8, S32, S64, U64, F16, F32, F64 = (
 # Below and above the sizes at which work goes through the graph, and takes several tiles.
 SHAPES = ((7, 9), (67, 41), (0, 3))
 
+HALVES = np.arange(2**16, dtype=np.uint16).view(F16).reshape(-1, 1)
+
 random = np.random.default_rng(1)
 
 
@@ -38,6 +40,11 @@ def join(re, im):
     z = np.empty(np.broadcast(re, im).shape, np.result_type(re, im, np.complex64))
     z.real, z.imag = re, im
     return z
+
+
+def total_of(dtype):
+    """The dtype of a sum."""
+    return {"b": S64, "i": S64, "u": U64}.get(dtype.kind, F32 if dtype == F16 else dtype)
 
 
 def edges(dtype):
@@ -74,3 +81,20 @@ def sample(dtype, shape):
     return np.choose(
         random.integers(3, size=shape), [random.choice(edges(dtype), shape), bits, ordinary]
     )
+
+
+def ordinary(dtype, shape, centre, spread):
+    def draw():
+        return random.normal(centre, spread, shape)
+
+    if dtype.kind in "biu":
+        return draw() > centre if dtype == B8 else abs(draw()).astype(dtype)
+    return (join(draw(), draw() - centre) if dtype.kind == "c" else draw()).astype(dtype)
+
+
+def sprinkled(a, values):
+    """With the values in a few places, so that some slices have none."""
+    a = a.copy()
+    if a.size:
+        a.flat[random.integers(a.size, size=len(values))] = values
+    return a

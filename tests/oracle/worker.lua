@@ -2,16 +2,31 @@
 local la = require "lunarray"
 la.set_device("cpu")
 
--- The same elements, stored in other ways.
+local function flipped(a)
+  for dim = 1, a:numdims() do
+    a = a:flip(dim)
+  end
+  return a
+end
+
+local function stretched(a, dim)
+  return a:take({1}, dim):copy():eval():broadcast_to(a.shape)
+end
+
+-- The same elements, stored in other ways. The last two need them not to vary along a dimension.
 local layouts = {
   dense = function(a) return a end,
   c = function(a) return a:copy("c") end,
-  flipped = function(a) return a:flip(1):flip(2):copy():eval():flip(1):flip(2) end,
+  flipped = function(a) return flipped(flipped(a):copy():eval()) end,
   stepped = function(a)
-    local wide = la.zeros(2 * a:size(1), 3 * a:size(2), a:dtype())
-    local part = wide[{{step = 2}, {step = 3}}]
-    return part:assign(a)
+    local dims, index = {}, {}
+    for dim, extent in ipairs(a.shape) do
+      dims[dim], index[dim] = (dim + 1) * extent + 1, {2, (dim + 1) * extent + 1, step = dim + 1}
+    end
+    return la.zeros(dims, a:dtype())[index]:assign(a)
   end,
+  broadcast_first = function(a) return stretched(a, 1) end,
+  broadcast_last = function(a) return stretched(a, -1) end,
 }
 
 local environment = setmetatable({la = la}, {__index = _G})
@@ -27,6 +42,7 @@ local function describe(line)
   if type(result) ~= "userdata" then
     return ("value %q"):format(result), ""
   end
+  result = result:is_sparse() and result:to_dense() or result
   return ("array %s %s"):format(result:dtype(), table.concat(result.shape, " ")), result:to_ctype()
 end
 
