@@ -15,5 +15,5 @@ function(add_limited_test name script)
 endfunction()
 
 add_limited_test(allocations allocations.lua)
-add_limited_test(arguments arguments.lua --sandbox)
+add_limited_test(arguments arguments.lua)
 add_limited_test(files files.lua --files)

@@ -1,4 +1,4 @@
-/* limited_host [--sandbox | --files] SCRIPT [ARGUMENT]
+/* limited_host [--files] SCRIPT [ARGUMENT]
  *
  * Runs a script in little memory, and in a new folder that is then removed. It gets
  * attempt(n, persist, f, ...), a pcall in which the nth allocation fails, and with `persist` all
@@ -123,7 +123,7 @@ static int entries(lua_State *L) {
 typedef struct {
     char *path;
     const char *argument;
-    bool sandbox, failed;
+    bool failed;
 } script;
 
 static void run_script(void *data) {
@@ -136,7 +136,7 @@ static void run_script(void *data) {
     lua_State *L = lua_newstate(allocate_for_lua, NULL);
     luaL_openlibs(L);
     lna_limits limits = {.memory = MEMORY_LIMIT, .allocator = {allocate, release, NULL}};
-    open_library(L, &(lna_lua_options){.limits = limits, .sandbox = self->sandbox});
+    open_library(L, &(lna_lua_options){.limits = limits});
     lua_pushglobaltable(L);
     luaL_setfuncs(L, functions, 0);
     self->failed = luaL_loadfile(L, self->path);
@@ -151,14 +151,15 @@ static void run_script(void *data) {
 }
 
 int main(int count, char **words) {
-    const char *option = count > 1 && *words[1] == '-' ? *++words : "";
+    bool files = count > 1 && !strcmp(words[1], "--files");
+    words += files;
     CHECK(words[1]);
-    script self = {realpath(words[1], NULL), words[2], !strcmp(option, "--sandbox"), false};
+    script self = {realpath(words[1], NULL), words[2], false};
     char folder[] = P_tmpdir "/lunarray-limited-XXXXXX";
     CHECK(self.path && mkdtemp(folder) && !chdir(folder));
     setvbuf(stdout, NULL, _IOLBF, 0);
     bool ran = true;
-    if (!strcmp(option, "--files"))
+    if (files)
         ran = run_with_fallible_files(run_script, &self);
     else
         run_script(&self);

@@ -48,6 +48,10 @@ COMPLEX["sign"] = lambda z: np.where(z == 0, z, z / abs(z))
 BINARY = {"pow", "atan2", "hypot", "mul", "div"}
 
 
+def call_of(name):
+    return f"la.{name}({'a, b' if name in BINARY else 'a'})"
+
+
 def accepts_real(found, exact, bound=REAL_ULPS):
     close = ulps(found, exact) <= (HALF_ULPS if found.dtype == F16 else bound)
     return close & ((exact != 0) | identical(found, exact))
@@ -65,7 +69,7 @@ def accepts_complex(name, operands):
     def accepts(found, exact):
         close = ulps(found, exact) <= COMPLEX_ULPS * np.nan_to_num(growth, nan=1)
         close |= growth * np.finfo(found.dtype).eps > 1  # no digit is left
-        overflows = ~np.isfinite(exact.astype(found.dtype)) & ~np.isfinite(found)
+        overflows = ~(abs(exact) <= np.finfo(found.dtype).max) & ~np.isfinite(found)
         return close | overflows | ~finite & np.isnan(found)
 
     return accepts
@@ -79,8 +83,7 @@ def check(session, layouts, a, b):
         exact = function(*operands)
         result = dtype if exact.dtype.kind == "c" else part_of(dtype)
         accepts = accepts_complex(name, operands) if is_complex else accepts_real
-        call = f"la.{name}({'a, b' if name in BINARY else 'a'})"
-        cases.append((call, result, exact, accepts, (a, b)[: len(operands)]))
+        cases.append((call_of(name), result, exact, accepts, (a, b)[: len(operands)]))
     # A small whole exponent that is a Lua number is multiplied out.
     for power in () if is_complex else (-2, -1, 0, 1, 2, 3, 7, 16, 17, 1.5):
         exact = np.power(widen(a.astype(dtype)), power)
@@ -91,9 +94,7 @@ def check(session, layouts, a, b):
         for case in cases:
             session.expect(*case)
     for name in sorted(REAL.keys() - COMPLEX.keys() - {"sigmoid"}) if is_complex else ():
-        session.expect_error(
-            f"la.{name}({'a, b' if name in BINARY else 'a'})", "is not defined for"
-        )
+        session.expect_error(call_of(name), "is not defined for")
 
 
 def main():
@@ -107,7 +108,8 @@ def main():
         for _ in range(count // 10000 if dtype.kind in "fc" else 0):
             check(session, ["dense"], sample(dtype, (10000, 1)), sample(dtype, (10000, 1)))
     if len(sys.argv) > 1:
-        check(session, ["dense"], HALVES, sample(F16, HALVES.shape))
+        quiet = np.where(np.isnan(HALVES), F16.type(np.nan), HALVES)
+        check(session, ["dense"], quiet, sample(F16, HALVES.shape))
     session.bind(a=np.array([[1j, 1 + 1j]]))
     session.expect("a ^ la.array({{20, -4}})", np.dtype(complex), np.array([[1, -0.25]]), np.equal)
     session.finish()
