@@ -142,7 +142,7 @@ end
 ---@return string
 local function overview()
   local lines = {'la.help("sum"), or ?sum at the prompt, describes a function, and any other',
-                 'word is searched for. A topic, as in ?linear/, lists its functions and rules:', ""}
+                 'word is searched for. A topic, as in ?linear/, lists its functions and rules:\n'}
   for _, topic in ipairs(book.topics) do
     lines[#lines + 1] = ("  %-13s %s"):format(topic.name .. "/", topic.title)
   end

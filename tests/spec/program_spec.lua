@@ -13,7 +13,8 @@ describe("the program", function()
   end)
 
   it("passes a script its arguments", function()
-    local path = scratch.write("a.lua", "#!/usr/bin/env lunarray\nprint(arg[-1], arg[0], #arg, ...)")
+    local path = scratch.write("a.lua",
+      "#!/usr/bin/env lunarray\nprint(arg[-1], arg[0], #arg, ...)")
     assert.same({"--\t" .. path .. "\t2\t-e\tb c\n", 0}, {run({"--", path, "-e", "b c"})})
     assert.same({"-\tx\n", 0}, {run({"-", "x"}, "local name = arg[0]\nprint(name, ...)")})
   end)
