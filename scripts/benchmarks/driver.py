@@ -28,6 +28,7 @@ from rows import PROGRAM_TOPICS, rows_of, topics, untimed_functions
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent.parent / "build"
+SAMPLER = BUILD / "bench_sampler.so"  # a packed run has none
 OURS = {
     "lunarray": [BUILD / "lunarray", HERE / "worker.lua"],
     "tiles": [BUILD / "lunarray", "-e", "la.config{jit = false}", HERE / "worker.lua"],
@@ -151,7 +152,7 @@ def measure(workers, command, tolerance, warm_up, arguments, pool):
                 seconds[worker.side] = worker.seconds_a_call(
                     arguments.seconds, warm_up * (worker.side == "lunarray")
                 )
-                if worker.side == "lunarray" and arguments.kind == "cpu":
+                if worker.side == "lunarray" and arguments.kind == "cpu" and SAMPLER.exists():
                     whole = seconds["lunarray"]
                     seconds["core"] = whole * worker.share_in_core(whole)
         except RuntimeError as error:

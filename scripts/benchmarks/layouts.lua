@@ -36,7 +36,7 @@ local function time(work, a, dim)
     local start = la.clock()
     local result = work(a, dim)
     if type(result) == "userdata" then
-      la.eval(result)
+      la.eval(result --[[@as lunarray.Array]])
     end
     local seconds = la.clock() - start
     best, spent, calls, written = math.min(best, seconds), spent + seconds, calls + 1, bytes(result)

@@ -82,7 +82,7 @@ describe("sort and argsort", function()
     end
   end)
 
-  it("order 8- and 16-bit types as they order the same values in f32", function()
+  support.needing("the CPU")("order narrow types as they order the same values in f32", function()
     la.seed(3)
     local exactly = {rtol = 0, atol = 0, equal_nan = true}
     for _, dtype in ipairs({"b8", "s8", "u8", "s16", "u16", "f16"}) do

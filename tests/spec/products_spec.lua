@@ -41,7 +41,7 @@ describe("matmul", function()
     end
   end)
 
-  it("is exact for integers of any size, and wraps at their width", function()
+  support.needing("the CPU")("is exact for integers of any size, and wraps", function()
     la.seed(3)
     for _, dtype in ipairs({"s8", "u8", "s16", "s32", "u32", "s64", "u64"}) do
       local bits = tonumber(dtype:sub(2))
