@@ -11,7 +11,7 @@ target_link_options(lunarray PRIVATE -Wl,-Bsymbolic-functions)
 add_subdirectory(io)
 add_subdirectory(cpu/vqsort)
 include(core/embed.cmake)
-lunarray_embed(lunarray lna_prelude_files expr/prelude.h expr/prelude_float.h)
+lunarray_embed(lunarray lna_prelude_files expr/prelude.h expr/prelude_float.h cpu/compiled_loop.h)
 add_subdirectory(cpu/fftw)
 
 # OpenBLAS is loaded on first use, so only its headers are needed here.
@@ -20,7 +20,7 @@ target_include_directories(lunarray SYSTEM PRIVATE ${OPENBLAS_INCLUDE_DIRS})
 
 # The vector loops, once for each instruction set. `isa` and `bytes` name libmvec's variant.
 function(add_loops name isa bytes)
-  add_library(loops_${name} OBJECT cpu/loops/loops.c)
+  add_library(loops_${name} OBJECT cpu/loops/loops.c cpu/loops/chains.c)
   target_include_directories(loops_${name} PRIVATE .)
   list(TRANSFORM ARGN REPLACE ".+" "\"\\0\"," OUTPUT_VARIABLE flags)
   list(JOIN flags "" flags)

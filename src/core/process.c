@@ -27,10 +27,12 @@ typedef struct {
     int threads;
 } job;
 
-/* Each thread starts on its own share, which keeps its data in its cache from job to job. */
+/* Each thread works forwards through its own share, and then backwards through the others. So it
+ * has much the same tasks from job to job, and their data stays in its cache. */
 typedef struct {
-    _Alignas(128) _Atomic int64_t next;
-    int64_t end;
+    _Alignas(128) _Atomic int64_t left;
+    _Atomic int64_t end;
+    int64_t start;
 } share;
 
 static share shares[LNA_MAX_THREADS];
@@ -59,10 +61,12 @@ static int64_t nanoseconds(void) {
 }
 
 static void work(const job *current, int thread) {
-    for (int i = 0; i < current->threads; i++) {
-        share *from = &shares[(thread + i) % current->threads];
-        for (int64_t index; (index = from->next++) < from->end;)
-            current->task(current->argument, thread, index);
+    for (int64_t index = shares[thread].start; shares[thread].left-- > 0; index++)
+        current->task(current->argument, thread, index);
+    for (int i = 1; i < current->threads; i++) {
+        share *other = &shares[(thread + i) % current->threads];
+        while (other->left > 0 && other->left-- > 0)
+            current->task(current->argument, thread, --other->end);
     }
 }
 
@@ -159,8 +163,10 @@ void lna_parallel(int threads, int64_t count, lna_task *task, void *argument) {
         hire(threads - 1);
     int64_t start = 0;
     for (int i = 0; i < threads; i++) {
-        atomic_store_explicit(&shares[i].next, start, memory_order_relaxed);
-        shares[i].end = start += count / threads + (i < count % threads);
+        int64_t size = count / threads + (i < count % threads);
+        shares[i].start = start;
+        atomic_store_explicit(&shares[i].left, size, memory_order_relaxed);
+        atomic_store_explicit(&shares[i].end, start += size, memory_order_relaxed);
     }
     job next = {task, argument, threads};
     post(&next);

@@ -169,8 +169,7 @@ lna_status lna_cpu_run_tasks(lna_cpu *cpu, int threads, int64_t common, int64_t 
 
 static lna_status run(lna_backend *self, const lna_program *program) {
     for (int i = 0; i < program->output_count; i++)
-        if (program->outputs[i].action == LNA_OUTPUT_REDUCE ||
-            program->outputs[i].action == LNA_OUTPUT_LOCATE)
+        if (lna_is_fold(&program->outputs[i]))
             return lna_cpu_reduce((lna_cpu *)self, program);
     return lna_cpu_map((lna_cpu *)self, program);
 }

@@ -25,14 +25,14 @@ static bool finish(FILE *out, bool written) {
     return fclose(out) == 0 && written;
 }
 
-static bool write_sources(const char *folder, const lna_fusion *fusion) {
+static bool write_sources(const char *folder, const lna_fusion *fusion, const lna_loops *like) {
     for (const lna_embedded *file = lna_prelude_files; file->name; file++) {
         FILE *out = create(folder, file->name);
         if (!out || !finish(out, fputs(file->text, out) >= 0))
             return false;
     }
     FILE *out = create(folder, "loops.c");
-    return out && finish(out, lna_write_fusion(out, fusion));
+    return out && finish(out, lna_write_fusion(out, fusion, like));
 }
 
 /* The compiler sees only PATH, and keeps its own temporary files in the folder too. */
@@ -84,7 +84,7 @@ void *lna_compile_fusion(const lna_fusion *fusion, const lna_loops *like) {
     if (!mkdtemp(folder))
         return NULL;
     snprintf(path, sizeof path, "%s/loops.so", folder);
-    void *library = write_sources(folder, fusion) && run_compiler(folder, like)
+    void *library = write_sources(folder, fusion, like) && run_compiler(folder, like)
                         ? dlopen(path, RTLD_NOW | RTLD_LOCAL)
                         : NULL;
     remove_folder(folder);

@@ -8,6 +8,7 @@
 #include "core/core.h"
 #include "core/process.h"
 #include "cpu/loops.h"
+#include "expr/ops.h"
 
 /* Builds a function for several instruction sets, of which the loader picks one. It would do so
  * before ThreadSanitizer has started, and crash. */
@@ -20,9 +21,7 @@
 /* For a function whose constant arguments must reach its loops. */
 #define LNA_ALWAYS static inline __attribute__((always_inline))
 
-/* Elements, unless all are narrow. It sets the order of sums, so it is the same on every processor.
- */
-enum { LNA_TILE = 1024 };
+enum { LNA_TILE = 1024 }; /* elements, unless all are narrow */
 enum { LNA_MAX_AHEAD = 8 };
 
 /* Moves along the program's dimension `of`, `by` points at a time. */
@@ -37,6 +36,16 @@ typedef struct {
     lna_line_dim dims[LNA_MAX_RANK + 1];
     int64_t skip; /* it starts this far along the program's first dimension */
 } lna_line;
+
+static inline int lna_arity(const lna_instruction *instruction) {
+    if (instruction->code == LNA_CODE_APPLY)
+        return lna_ops[instruction->op].arity;
+    return instruction->code == LNA_CODE_GATHER || instruction->code == LNA_CODE_RANDOM;
+}
+
+static inline bool lna_is_fold(const lna_output *output) {
+    return output->action == LNA_OUTPUT_REDUCE || output->action == LNA_OUTPUT_LOCATE;
+}
 
 /* ---- Tracks (track.c): where an operand's elements lie along the line ---- */
 
@@ -89,7 +98,9 @@ typedef struct {
     int64_t spare[2];        /* offsets of two tiles with room for any dtype */
     int64_t scratch_bytes;
     int64_t unbroken;         /* no tile crosses a multiple of this */
-    const lna_fusion *fusion; /* compiled loops, if there are any */
+    const lna_fusion *fusion; /* fused loops, if there are any */
+    bool whole;               /* one of them is all of the program, and tiles are not planned */
+    bool awaits_whole;        /* it will be, once it is compiled */
     int busy_count;           /* instructions that have something to do in each tile */
     uint16_t busy[LNA_MAX_INSTRUCTIONS];
     bool sequential;     /* each tile follows the last along the line */
@@ -107,6 +118,9 @@ typedef struct {
     char *scratch;
     const char *stop; /* an op's fault, or lna_interrupted */
     const atomic_bool *interrupted;
+    char *batches[LNA_MAX_OUTPUTS]; /* see lna_run_stretch */
+    int64_t stretch_start;
+    uint32_t borrowed; /* a bit for each batch that is the operand itself */
     const void *values[LNA_MAX_INSTRUCTIONS];
     bool uniform[LNA_MAX_INSTRUCTIONS]; /* the value is one element, which stands for the tile */
     int64_t window_start[LNA_MAX_INSTRUCTIONS], window_end[LNA_MAX_INSTRUCTIONS];
@@ -116,6 +130,8 @@ typedef struct {
 void lna_tiling_init(lna_tiling *tiling, const lna_program *program);
 /* Plans the rest, once the caller has arranged the line. */
 void lna_tiling_plan(lna_cpu *cpu);
+/* The work for one element, in bytes through an addition. */
+int64_t lna_program_cost(const lna_program *program);
 /* Takes room in every thread's scratch, and gives its offset. */
 int64_t lna_tiling_reserve(lna_tiling *tiling, int64_t bytes);
 
@@ -130,11 +146,12 @@ static inline bool lna_must_stop(lna_worker *worker) {
 }
 
 void lna_worker_start(lna_worker *worker, const lna_tiling *tiling, char *scratch);
-/* Runs the instructions, stores and scatters for n points from `start`. Gives false, to end the
- * task, after a fault or an interrupt. */
-bool lna_run_tile(lna_worker *worker, int64_t start, int64_t n);
-/* An instruction's value as n elements, spread into spare tile `spare` if it is uniform. */
-const void *lna_tile_value(lna_worker *worker, int instruction, int64_t n, int spare);
+/* Runs the instructions, stores and scatters for n points from `start`. The values of each fold go
+ * to the worker's batch for that output, or else it is pointed at where they lie already. Gives
+ * false, to end the task, after a fault or an interrupt. */
+bool lna_run_stretch(lna_worker *worker, int64_t start, int64_t n);
+/* The same for a whole fusion, which needs no worker (rows.c). */
+void lna_run_rows(const lna_tiling *tiling, int64_t start, int64_t n, char *const *batches);
 
 /* ---- The back end (backend.c) ---- */
 

@@ -1,177 +1,209 @@
-/* Deciding what to compile and when, and keeping the results. */
+/* Choosing a program's fused loops, deciding when to compile them, and keeping the results. */
 #include "cpu/fusion.h"
 
 #include <dlfcn.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "expr/graph.h"
+#include "expr/ops.h"
 
 enum {
     MAX_FUSIONS = 256,
     COMPILE_AFTER_MILLISECONDS = 100, /* about twice what compiling takes */
-    BYTES_A_NANOSECOND = 128,         /* through one op in tiles, on one core */
+    COST_A_NANOSECOND = 128,          /* on one core, before compiling */
     STEP_NANOSECONDS = 8,             /* to start one instruction on a tile */
-    COSTLY = 8                        /* such an op gains nothing, and may call a library */
+    SHORT_ROW = 6                     /* shorter rows are better gathered into tiles */
 };
 
-/* GCC would contract the ops that feed COMPLEX; see lna_negated in the prelude. */
-static bool is_fusable(const lna_fusion_key *key) {
-    const lna_instruction *instruction = &key->instruction;
-    const lna_op_info *info = &lna_ops[instruction->op];
-    bool scalar_complex =
-        lna_kind_of(instruction->type) == LNA_KIND_COMPLEX &&
-        (instruction->op == LNA_SQRT || instruction->op == LNA_ABS || instruction->op == LNA_SIGN);
-    return instruction->code == LNA_CODE_APPLY && !key->uniform && info->cost < COSTLY &&
-           !info->fault && !scalar_complex && instruction->op != LNA_COMPLEX;
-}
+/* What is known of one structure of program. */
+typedef struct {
+    lna_link link; /* most recently used last */
+    lna_fusion chained, compiled;
+    int64_t cost;    /* of an element */
+    double patience; /* nanoseconds of running until it is compiled; infinite if it never will be */
+    lna_fusion_key key[];
+} record;
 
-/* A segment runs where its last op stood, so nothing in between may use its values. */
-static bool interrupts(const lna_fusion *fusion, const lna_tiling *tiling, int i) {
-    for (int k = 0; k < tiling->steps[i].arity; k++)
-        if (fusion->segment_of[fusion->key[i].instruction.args[k]] == fusion->segment_count)
-            return true;
-    return false;
-}
-
-static bool is_needed_outside(const lna_fusion *fusion, const lna_tiling *tiling, int value) {
-    for (int i = value + 1; i < fusion->count; i++)
-        for (int k = 0; k < tiling->steps[i].arity; k++)
-            if (fusion->key[i].instruction.args[k] == value &&
-                fusion->segment_of[i] != fusion->segment_of[value])
-                return true;
-    return fusion->key[value].output;
-}
-
-static void connect(const lna_fusion *fusion, const lna_tiling *tiling, int index) {
-    lna_segment *segment = &fusion->segments[index];
-    bool listed[LNA_MAX_INSTRUCTIONS] = {false};
-    for (int i = segment->first; i <= segment->last; i++) {
-        for (int k = 0; fusion->segment_of[i] == index && k < tiling->steps[i].arity; k++) {
-            uint16_t arg = fusion->key[i].instruction.args[k];
-            if (fusion->segment_of[arg] != index && !listed[arg])
-                segment->values[segment->input_count++] = arg;
-            listed[arg] = true;
-        }
-    }
-    for (int i = segment->first; i <= segment->last; i++)
-        if (fusion->segment_of[i] == index && is_needed_outside(fusion, tiling, i))
-            segment->values[segment->input_count + segment->output_count++] = (uint16_t)i;
-}
-
-/* A single op has its precompiled loop. */
-static void divide(lna_fusion *fusion, const lna_tiling *tiling) {
-    for (int i = 0, ops = 0, first = 0, last = 0; i <= fusion->count; i++) {
-        bool fusable = i < fusion->count && is_fusable(&fusion->key[i]);
-        if (i == fusion->count ||
-            (fusable ? ops == LNA_MAX_FUSED : interrupts(fusion, tiling, i))) {
-            if (ops > 1)
-                fusion->segments[fusion->segment_count++] =
-                    (lna_segment){.first = first, .last = last};
-            else if (ops == 1)
-                fusion->segment_of[first] = -1;
-            ops = 0;
-        }
-        if (i < fusion->count)
-            fusion->segment_of[i] = (int16_t)(fusable ? fusion->segment_count : -1);
-        if (fusable) {
-            first = ops++ ? first : i;
-            last = i;
-        }
-    }
-    for (int index = 0; index < fusion->segment_count; index++)
-        connect(fusion, tiling, index);
-}
-
-static void compile(lna_cpu *cpu, lna_fusion *fusion) {
-    fusion->tried = true;
-    fusion->segments = calloc((size_t)fusion->count / 2 + 1, sizeof *fusion->segments);
-    if (!fusion->segments)
-        return;
-    divide(fusion, &cpu->tiling);
-    void *library = fusion->segment_count ? lna_compile_fusion(fusion, cpu->tiling.loops) : NULL;
-    for (int i = 0; library && i < fusion->segment_count; i++) {
-        char name[24];
-        snprintf(name, sizeof name, "loop_%d", i);
-        if (!(*(void **)&fusion->segments[i].loop = dlsym(library, name))) {
-            dlclose(library);
-            library = NULL;
-        }
-    }
-    fusion->library = library;
-    cpu->backend.shared->stats.compiles += library != NULL;
-}
-
-static void forget(lna_cpu *cpu, lna_fusion *fusion) {
-    lna_link_remove(&fusion->link);
-    cpu->fusion_count--;
+static void clear(lna_fusion *fusion) {
+    for (int i = 0; i < fusion->segment_count; i++)
+        free(fusion->segments[i].chain);
+    free(fusion->segments);
     if (fusion->library)
         dlclose(fusion->library);
-    free(fusion->segments);
-    free(fusion);
+    fusion->segments = fusion->library = NULL;
+    fusion->segment_count = 0;
+}
+
+static void chain(lna_fusion *fusion, const lna_loops *loops) {
+    lna_divide(fusion, loops, false);
+    for (int i = 0; i < fusion->segment_count; i++)
+        if (!(fusion->segments[i].chain = lna_make_chain(fusion, &fusion->segments[i], loops)))
+            clear(fusion);
+}
+
+static void compile(lna_fusion *fusion, const lna_loops *loops) {
+    lna_divide(fusion, loops, true);
+    if (!fusion->segment_count || !(fusion->library = lna_compile_fusion(fusion, loops)))
+        clear(fusion);
+    for (int i = 0; i < fusion->segment_count; i++) {
+        char name[24];
+        snprintf(name, sizeof name, "loop_%d", i);
+        if (!(*(void **)&fusion->segments[i].loop = dlsym(fusion->library, name)))
+            clear(fusion);
+    }
+}
+
+static void forget(lna_cpu *cpu, record *known) {
+    lna_link_remove(&known->link);
+    cpu->fusion_count--;
+    clear(&known->chained);
+    clear(&known->compiled);
+    free(known);
 }
 
 void lna_close_fusions(lna_cpu *cpu) {
     for (lna_link *link = cpu->fusions.next; link != &cpu->fusions;) {
         link = link->next;
-        forget(cpu, LNA_OWNER(link->previous, lna_fusion, link));
+        forget(cpu, LNA_OWNER(link->previous, record, link));
     }
 }
 
-static lna_fusion *look_up(lna_cpu *cpu, const lna_fusion_key *key, int count) {
-    size_t bytes = (size_t)count * sizeof *key;
+/* A single op gains nothing from the compiler. */
+static double patience(const lna_fusion *fusion) {
+    int ops = 0;
+    for (int i = 0; i < fusion->count; i++) {
+        bool compilable = lna_is_compilable(&fusion->key[i]);
+        if (fusion->whole && !compilable && fusion->key[i].instruction.code == LNA_CODE_APPLY)
+            return INFINITY;
+        ops += compilable;
+    }
+    const char *setting = getenv("LUNARRAY_COMPILE_AFTER");
+    long milliseconds = setting ? strtol(setting, NULL, 10) : COMPILE_AFTER_MILLISECONDS;
+    return ops > 1 ? 1e6 * (double)milliseconds : INFINITY;
+}
+
+static record *learn(lna_cpu *cpu, const lna_fusion_key *key, bool whole) {
+    const lna_program *program = cpu->tiling.program;
+    size_t bytes = (size_t)program->instruction_count * sizeof *key;
+    record *known = malloc(sizeof *known + bytes);
+    if (!known)
+        return NULL;
+    memcpy(known->key, key, bytes);
+    known->chained = known->compiled =
+        (lna_fusion){.whole = whole, .count = program->instruction_count, .key = known->key};
+    known->cost = lna_program_cost(program);
+    known->patience = patience(&known->compiled);
+    chain(&known->chained, cpu->tiling.loops);
+    lna_link_append(&cpu->fusions, &known->link);
+    if (++cpu->fusion_count > MAX_FUSIONS)
+        forget(cpu, LNA_OWNER(cpu->fusions.next, record, link));
+    return known;
+}
+
+/* Completes the key with the outputs. */
+static record *look_up(lna_cpu *cpu, lna_fusion_key *key, bool whole) {
+    const lna_program *program = cpu->tiling.program;
+    int count = program->instruction_count;
+    for (int i = 0; i < program->output_count; i++) {
+        key[program->outputs[i].value].outputs |= (uint16_t)(1U << i);
+        if (program->outputs[i].action >= LNA_OUTPUT_SCATTER)
+            key[program->outputs[i].offset].outputs |= (uint16_t)(1U << i);
+    }
     for (lna_link *link = cpu->fusions.previous; link != &cpu->fusions; link = link->previous) {
-        lna_fusion *known = LNA_OWNER(link, lna_fusion, link);
-        if (known->count == count && !memcmp(known->key, key, bytes)) {
+        record *known = LNA_OWNER(link, record, link);
+        if (known->chained.count == count && known->chained.whole == whole &&
+            !memcmp(known->key, key, (size_t)count * sizeof *key)) {
             lna_link_remove(link);
             lna_link_append(&cpu->fusions, link);
             return known;
         }
     }
-    lna_fusion *fusion = calloc(1, sizeof *fusion + bytes);
-    if (!fusion)
-        return NULL;
-    fusion->count = count;
-    memcpy(fusion->key, key, bytes);
-    lna_link_append(&cpu->fusions, &fusion->link);
-    if (++cpu->fusion_count > MAX_FUSIONS)
-        forget(cpu, LNA_OWNER(cpu->fusions.next, lna_fusion, link));
-    return fusion;
+    return learn(cpu, key, whole);
 }
 
-static double compile_after(void) {
-    const char *milliseconds = getenv("LUNARRAY_COMPILE_AFTER");
-    return 1e6 *
-           (double)(milliseconds ? strtol(milliseconds, NULL, 10) : COMPILE_AFTER_MILLISECONDS);
-}
-
-const lna_fusion *lna_find_fusion(lna_cpu *cpu) {
+/* The compiled loops, once this and the earlier runs have taken long enough by estimate. */
+static const lna_fusion *if_compiled(lna_cpu *cpu, record *known) {
     const lna_tiling *tiling = &cpu->tiling;
-    const lna_program *program = tiling->program;
-    if (!cpu->backend.shared->config.jit || tiling->elements <= LNA_TINY)
+    if (!cpu->backend.shared->config.jit)
         return NULL;
-    lna_fusion_key key[LNA_MAX_INSTRUCTIONS];
-    int ops = 0, bytes = 0;
-    for (int i = 0; i < program->instruction_count; i++) {
-        key[i] = (lna_fusion_key){program->instructions[i], tiling->steps[i].uniform, false};
-        if (is_fusable(&key[i])) {
-            ops++;
-            bytes += (int)lna_most(tiling->steps[i].size, lna_dtypes[key[i].instruction.type].size);
+    if (known->patience < INFINITY) {
+        double elements = (double)tiling->elements;
+        known->patience -= (elements * (double)tiling->cost / COST_A_NANOSECOND +
+                            (1 + elements / LNA_TILE) * known->compiled.count * STEP_NANOSECONDS) /
+                           lna_cpu_threads(cpu);
+        if (known->patience <= 0) {
+            known->patience = INFINITY;
+            compile(&known->compiled, tiling->loops);
+            cpu->backend.shared->stats.compiles += known->compiled.library != NULL;
         }
     }
-    for (int i = 0; i < program->output_count; i++) {
-        key[program->outputs[i].value].output = true;
-        if (program->outputs[i].action >= LNA_OUTPUT_SCATTER)
-            key[program->outputs[i].offset].output = true;
+    return known->compiled.library ? &known->compiled : NULL;
+}
+
+/* Gives false unless the program only applies ops to operands that are dense or uniform by rows. */
+static bool make_whole_key(const lna_program *program, lna_line_dim along, lna_fusion_key *key) {
+    for (int i = 0; i < program->instruction_count; i++) {
+        const lna_instruction *instruction = &program->instructions[i];
+        int64_t stride = instruction->code == LNA_CODE_APPLY;
+        if (instruction->code == LNA_CODE_LOAD)
+            stride = program->operands[instruction->slot].strides[along.of] * along.by;
+        else if (!stride && instruction->code != LNA_CODE_SCALAR)
+            return false;
+        if (stride != 0 && stride != 1)
+            return false;
+        key[i] = (lna_fusion_key){*instruction, 0, !stride};
     }
-    lna_fusion *fusion = ops > 1 ? look_up(cpu, key, program->instruction_count) : NULL;
-    if (!fusion)
+    for (const lna_output *output = program->outputs;
+         output < program->outputs + program->output_count; output++)
+        if (lna_is_fold(output)
+                ? program->instructions[output->value].code == LNA_CODE_LOAD
+                : output->action != LNA_OUTPUT_STORE ||
+                      program->operands[output->slot].strides[along.of] * along.by != 1)
+            return false;
+    return true;
+}
+
+/* Whether the rows fill a chain's blocks, one way or the other. */
+static bool suits(const lna_chain *chain, const lna_tiling *tiling) {
+    const lna_line *line = &tiling->line;
+    int64_t bytes = line->dims[0].extent * chain->size;
+    bool tall = line->rank > 1 && line->dims[1].extent >= LNA_CHAIN_VECTORS;
+    return bytes >= tiling->loops->chains->vector_bytes * (tall ? 1 : LNA_CHAIN_VECTORS);
+}
+
+const lna_fusion *lna_fuse_whole(lna_cpu *cpu) {
+    lna_tiling *tiling = &cpu->tiling;
+    lna_fusion_key key[LNA_MAX_INSTRUCTIONS];
+    tiling->awaits_whole = false;
+    if (tiling->line.dims[0].extent < SHORT_ROW ||
+        !make_whole_key(tiling->program, tiling->line.dims[0], key))
         return NULL;
-    double tiles = (double)tiling->elements / (double)lna_least(tiling->unbroken, tiling->tile);
-    fusion->spent += ((double)tiling->elements * bytes / BYTES_A_NANOSECOND +
-                      tiles * program->instruction_count * STEP_NANOSECONDS) /
-                     lna_cpu_threads(cpu);
-    if (!fusion->tried && fusion->spent >= compile_after())
-        compile(cpu, fusion);
-    return fusion->library ? fusion : NULL;
+    record *known = look_up(cpu, key, true);
+    if (!known)
+        return NULL;
+    tiling->cost = known->cost;
+    const lna_fusion *compiled = if_compiled(cpu, known), *chained = &known->chained;
+    tiling->awaits_whole = known->patience < INFINITY;
+    if (compiled)
+        return compiled;
+    return chained->segment_count && suits(chained->segments->chain, tiling) ? chained : NULL;
+}
+
+const lna_fusion *lna_fuse_parts(lna_cpu *cpu) {
+    const lna_tiling *tiling = &cpu->tiling;
+    const lna_program *program = tiling->program;
+    lna_fusion_key key[LNA_MAX_INSTRUCTIONS];
+    int ops = 0;
+    if (tiling->elements <= LNA_TILE / 4)
+        return NULL;
+    for (int i = 0; i < program->instruction_count; i++) {
+        key[i] = (lna_fusion_key){program->instructions[i], 0, tiling->steps[i].uniform};
+        ops += tiling->steps[i].loop && !tiling->steps[i].uniform;
+    }
+    record *known = ops > 1 ? look_up(cpu, key, false) : NULL;
+    if (!known)
+        return NULL;
+    const lna_fusion *compiled = tiling->awaits_whole ? NULL : if_compiled(cpu, known);
+    return compiled ? compiled : known->chained.segment_count ? &known->chained : NULL;
 }

@@ -1,53 +1,79 @@
-/* The compiled tier: runs of cheap ops in a busy program become single loops.
+/* Fusion: runs of ops in a program become single loops, first as chains and then compiled.
  *
- * Tiles still do the loading, storing, reducing and vector maths, and a fused loop applies the very
- * expressions that the precompiled ones do. So compiling changes no bit of any result. */
+ * A fused loop applies the very expressions that a tile's loops do, and never folds. So fusing
+ * changes no bit of any result. */
 #ifndef LNA_FUSION_H
 #define LNA_FUSION_H
 
 #include <stdio.h>
 
+#include "cpu/chain.h"
 #include "cpu/cpu.h"
 
-/* Ops in one loop. A longer chain would wait on its own latency. */
-enum { LNA_MAX_FUSED = 32, LNA_MAX_FUSED_VALUES = 4 * LNA_MAX_FUSED };
-
 /* `values` are the inputs and then the outputs, for `rows` rows of n elements. It moves each on by
- * its `pitches` elements from row to row. */
+ * its `pitches` elements from row to row. An output may be where an input is. */
 typedef void lna_fused_loop(void *const *values, const int64_t *pitches, int64_t n, int64_t rows);
 
 struct lna_segment {
     int first, last; /* its ops lie among these instructions */
     int input_count, output_count;
-    uint16_t
-        values[LNA_MAX_FUSED_VALUES]; /* the instructions that make its inputs, then its outputs */
-    lna_fused_loop *loop;
+    uint16_t values[LNA_MAX_OPERANDS]; /* the instructions that make its inputs, then its outputs */
+    lna_fused_loop *loop;              /* if it is compiled */
+    lna_chain *chain;                  /* if not */
 };
 
-/* All that the loops depend on. */
+/* All that the loops depend on. It has no padding. */
 typedef struct {
     lna_instruction instruction;
-    bool uniform, output;
+    uint16_t outputs; /* a bit for each that takes the value */
+    uint16_t uniform;
 } lna_fusion_key;
 
+/* A whole fusion has one segment, whose outputs are the program's, or none. */
 struct lna_fusion {
-    lna_link link; /* most recently used last */
+    bool whole;
     int count, segment_count;
-    double spent; /* nanoseconds that tiles have taken over its fusable ops, by estimate */
-    bool tried;
-    void *library;
+    const lna_fusion_key *key;
+    void *library; /* if it is compiled */
     lna_segment *segments;
     int16_t segment_of[LNA_MAX_INSTRUCTIONS]; /* -1 for an instruction that tiles run */
-    lna_fusion_key key[];
 };
 
-/* The compiled loops for a planned program, or NULL while it is not worth compiling or cannot be.
- */
-const lna_fusion *lna_find_fusion(lna_cpu *cpu);
+static inline void lna_run_segment(const lna_segment *segment, const lna_loops *loops,
+                                   void *const *values, const int64_t *pitches, int64_t n,
+                                   int64_t rows) {
+    if (segment->loop)
+        segment->loop(values, pitches, n, rows);
+    else
+        loops->chains->run(segment->chain, values, pitches, n, rows);
+}
+
+/* ---- fusion.c ---- */
+
+/* One loop for all of the program that is being planned, if its layouts allow; it sets the cost. */
+const lna_fusion *lna_fuse_whole(lna_cpu *cpu);
+/* Failing that, loops for parts of it, once its steps are planned. Either may give NULL. */
+const lna_fusion *lna_fuse_parts(lna_cpu *cpu);
 void lna_close_fusions(lna_cpu *cpu);
 
+/* ---- segments.c ---- */
+
+/* Whether the compiler may be given an op. */
+bool lna_is_compilable(const lna_fusion_key *key);
+/* Finds the segments of a fusion that has its key, for the compiler or else for chains. */
+void lna_divide(lna_fusion *fusion, const lna_loops *loops, bool compiled);
+
+/* ---- chain.c ---- */
+
+bool lna_is_chainable(const lna_instruction *instruction, const lna_loops *loops);
+/* Gives NULL if the segment cannot be a chain. The caller frees it. */
+lna_chain *lna_make_chain(const lna_fusion *fusion, const lna_segment *segment,
+                          const lna_loops *loops);
+
+/* ---- fusion_source.c, compiler.c ---- */
+
 /* Writes a C file that defines each segment as loop_0, loop_1, ... Gives false if out of memory. */
-bool lna_write_fusion(FILE *out, const lna_fusion *fusion);
+bool lna_write_fusion(FILE *out, const lna_fusion *fusion, const lna_loops *like);
 /* Compiles that file with the system's compiler and loads it, or gives NULL. */
 void *lna_compile_fusion(const lna_fusion *fusion, const lna_loops *like);
 

@@ -54,9 +54,12 @@ typedef struct {
     void (*scatter)(void *base, const int64_t *offsets, const void *values, int64_t n);
 } lna_sized_loops;
 
+typedef struct lna_chain_loops lna_chain_loops; /* chain.h */
+
 typedef struct {
     const lna_typed_loops *typed[LNA_DTYPE_END]; /* none for f16 */
     const lna_sized_loops *sized[17];
+    const lna_chain_loops *chains;
     /* first, first + step, ... */
     void (*count)(int64_t *out, int64_t first, int64_t step, int64_t n);
     /* Philox blocks `first` onwards, of 16 bytes each. It may write up to seven more. */

@@ -2,9 +2,11 @@
 #include <stdlib.h>
 
 #include "cpu/fusion.h"
-#include "expr/ops.h"
+#include "expr/statements.h"
 
 enum {
+    LONG_ROW = 128,           /* tiles stop at the ends of such rows, which spares every copy */
+    SCATTERED_COST = 24,      /* more, for an element that is not next to the last */
     WINDOW_BYTES = 512 << 10, /* the most for one operand */
     RANDOM_SLACK = 9 * 16,    /* bytes by which drawing whole vectors of blocks overruns a tile */
     AHEAD_BYTES = 24 << 20,   /* inputs this large come from memory, and are fetched ahead */
@@ -15,16 +17,27 @@ enum {
 
 void lna_tiling_init(lna_tiling *tiling, const lna_program *program) {
     tiling->program = program;
+    tiling->loops = lna_cpu_loops();
     tiling->line.rank = program->rank;
     tiling->line.skip = 0;
     tiling->sequential = true;
-    int widest = 1;
-    for (int i = 0; i < program->instruction_count; i++)
-        widest = (int)lna_most(widest, lna_dtypes[program->instructions[i].dtype].size);
-    tiling->tile = widest < 4 ? LNA_TILE * 4 / widest : LNA_TILE;
-    tiling->unbroken = INT64_MAX;
     for (int d = 0; d < program->rank; d++)
         tiling->line.dims[d] = (lna_line_dim){d, 1, program->dims[d]};
+}
+
+int64_t lna_program_cost(const lna_program *program) {
+    int64_t cost = 0;
+    for (int i = 0; i < program->instruction_count; i++) {
+        const lna_instruction *instruction = &program->instructions[i];
+        int size = lna_dtypes[instruction->dtype].size;
+        if (instruction->code == LNA_CODE_APPLY)
+            cost += lna_ops[instruction->op].cost * lna_most(size, 4);
+        else if (instruction->code != LNA_CODE_SCALAR)
+            cost += 2 * size + lna_arity(instruction) * SCATTERED_COST;
+    }
+    for (int i = 0; i < program->output_count; i++)
+        cost += 2 * lna_dtypes[program->instructions[program->outputs[i].value].dtype].size;
+    return cost;
 }
 
 /* The odd cache line keeps tiles from all starting in the same set. */
@@ -55,23 +68,47 @@ static void plan_window(lna_tiling *tiling, lna_step_plan *step, const lna_track
         tiling->window_elements = lna_most(tiling->window_elements, rows * row);
 }
 
+static void plan_track(lna_tiling *tiling, int slot, int size) {
+    lna_track *track = &tiling->tracks[slot];
+    lna_track_init(track, &tiling->program->operands[slot], size, &tiling->line, 0);
+    if (track->rank > 1 && track->dims[0] >= LONG_ROW)
+        tiling->unbroken = lna_least(tiling->unbroken, track->dims[0]);
+    if (llabs(track->strides[0]) > 1 || (track->rank > 1 && track->dims[0] < LONG_ROW / 8))
+        tiling->cost += SCATTERED_COST;
+}
+
+/* Plans all but those of folds, and how long a tile is. */
+static void plan_tracks(lna_tiling *tiling) {
+    const lna_program *program = tiling->program;
+    int widest = 1;
+    tiling->unbroken = INT64_MAX;
+    for (int i = 0; i < program->instruction_count; i++) {
+        const lna_instruction *instruction = &program->instructions[i];
+        widest = (int)lna_most(widest, lna_dtypes[instruction->dtype].size);
+        if (instruction->code != LNA_CODE_APPLY && instruction->code != LNA_CODE_SCALAR)
+            plan_track(tiling, instruction->slot, lna_dtypes[instruction->dtype].size);
+    }
+    for (const lna_output *output = program->outputs;
+         output < program->outputs + program->output_count; output++)
+        if (!lna_is_fold(output))
+            plan_track(tiling, output->slot, lna_dtypes[lna_output_dtype(program, output)].size);
+    tiling->tile = lna_least(tiling->elements, widest < 4 ? LNA_TILE * 4 / widest : LNA_TILE);
+}
+
 static void plan_step(lna_tiling *tiling, lna_step_plan *step, lna_instruction instruction) {
-    int size = lna_dtypes[instruction.dtype].size;
-    *step =
-        (lna_step_plan){.instruction = instruction, .size = size, .uniform = true, .direct = -1};
+    *step = (lna_step_plan){.instruction = instruction,
+                            .arity = lna_arity(&instruction),
+                            .size = lna_dtypes[instruction.dtype].size,
+                            .uniform = true,
+                            .direct = -1};
     if (instruction.code == LNA_CODE_APPLY) {
-        step->arity = lna_ops[instruction.op].arity;
         step->loop = tiling->loops->typed[instruction.type]->apply[instruction.op];
         for (int k = 0; k < step->arity; k++)
             step->uniform &= tiling->steps[instruction.args[k]].uniform;
-        tiling->cost += lna_ops[instruction.op].cost * lna_most(size, 4);
     } else if (instruction.code != LNA_CODE_SCALAR) {
-        lna_track *track = &tiling->tracks[instruction.slot];
-        lna_track_init(track, &tiling->program->operands[instruction.slot], size, &tiling->line, 0);
-        step->arity = instruction.code == LNA_CODE_GATHER || instruction.code == LNA_CODE_RANDOM;
+        const lna_track *track = &tiling->tracks[instruction.slot];
         step->uniform = !step->arity && track->strides[0] == 0 &&
-                        (track->rank == 1 || track->dims[0] % tiling->unbroken == 0);
-        tiling->cost += step->arity || track->strides[0] > 1 ? 32 : 2 * size;
+                        (track->rank == 1 || track->dims[0] >= tiling->unbroken);
         if (instruction.code == LNA_CODE_LOAD)
             plan_window(tiling, step, track);
     }
@@ -88,20 +125,15 @@ static bool is_read(const lna_program *program, const void *data) {
 static void plan_output(lna_tiling *tiling, int index) {
     const lna_program *program = tiling->program;
     const lna_output *output = &program->outputs[index];
-    const lna_operand *operand = &program->operands[output->slot];
     lna_step_plan *step = &tiling->steps[output->value];
-    bool reduces = output->action == LNA_OUTPUT_REDUCE || output->action == LNA_OUTPUT_LOCATE;
-    int size = output->action == LNA_OUTPUT_LOCATE ? 8 : step->size;
-    lna_track_init(&tiling->tracks[output->slot], operand, size, &tiling->line,
-                   reduces ? program->reduced : 0);
-    tiling->cost += 2 * size;
-    if (output->action != LNA_OUTPUT_STORE)
+    if (output->action >= LNA_OUTPUT_SCATTER)
         return;
-    bool in_place = is_read(program, operand->data);
+    bool stores = output->action == LNA_OUTPUT_STORE;
+    bool in_place = stores && is_read(program, program->operands[output->slot].data);
     bool last = program->output_count == 1 && output->value == program->instruction_count - 1;
-    if (!in_place && tiling->elements * size >= STREAM_BYTES)
+    if (stores && !in_place && tiling->elements * step->size >= STREAM_BYTES)
         tiling->streams |= 1U << index;
-    else if (step->loop && (!in_place || last))
+    else if (!in_place || last)
         step->direct = index;
 }
 
@@ -220,21 +252,16 @@ static void list_busy(lna_tiling *tiling) {
             tiling->busy[tiling->busy_count++] = (uint16_t)i;
 }
 
-void lna_tiling_plan(lna_cpu *cpu) {
+static void plan_tiles(lna_cpu *cpu) {
     lna_tiling *tiling = &cpu->tiling;
     const lna_program *program = tiling->program;
-    tiling->loops = lna_cpu_loops();
-    tiling->elements = 1;
-    for (int d = 0; d < tiling->line.rank; d++)
-        tiling->elements *= tiling->line.dims[d].extent;
-    tiling->tile = lna_least(tiling->elements, tiling->tile);
-    tiling->streams = 0;
-    tiling->cost = tiling->window_elements = tiling->scratch_bytes = 0;
+    tiling->cost = lna_program_cost(program);
+    plan_tracks(tiling);
     for (int i = 0; i < program->instruction_count; i++)
         plan_step(tiling, &tiling->steps[i], program->instructions[i]);
     for (int i = 0; i < program->output_count; i++)
         plan_output(tiling, i);
-    tiling->fusion = lna_find_fusion(cpu);
+    tiling->fusion = lna_fuse_parts(cpu);
     list_busy(tiling);
     assign_tiles(tiling);
     tiling->ahead_count = 0;
@@ -242,4 +269,26 @@ void lna_tiling_plan(lna_cpu *cpu) {
         plan_ahead(tiling);
     for (int i = 0; i < 2; i++)
         tiling->spare[i] = lna_tiling_reserve(tiling, tiling->tile * (int64_t)sizeof(lna_scalar));
+}
+
+void lna_tiling_plan(lna_cpu *cpu) {
+    lna_tiling *tiling = &cpu->tiling;
+    const lna_program *program = tiling->program;
+    tiling->elements = 1;
+    for (int d = 0; d < tiling->line.rank; d++)
+        tiling->elements *= tiling->line.dims[d].extent;
+    tiling->streams = 0;
+    tiling->window_elements = tiling->scratch_bytes = 0;
+    for (const lna_output *output = program->outputs;
+         output < program->outputs + program->output_count; output++) {
+        lna_dtype dtype =
+            output->action == LNA_OUTPUT_LOCATE ? LNA_S64 : lna_output_dtype(program, output);
+        if (lna_is_fold(output))
+            lna_track_init(&tiling->tracks[output->slot], &program->operands[output->slot],
+                           lna_dtypes[dtype].size, &tiling->line, program->reduced);
+    }
+    tiling->fusion = lna_fuse_whole(cpu);
+    tiling->whole = tiling->fusion;
+    if (!tiling->whole)
+        plan_tiles(cpu);
 }

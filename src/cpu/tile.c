@@ -11,7 +11,7 @@ void lna_worker_start(lna_worker *worker, const lna_tiling *tiling, char *scratc
     worker->tiling = tiling;
     worker->scratch = scratch;
     worker->stop = NULL;
-    for (int i = 0; i < program->instruction_count; i++) {
+    for (int i = 0; !tiling->whole && i < program->instruction_count; i++) {
         worker->window_start[i] = worker->window_end[i] = 0;
         worker->uniform[i] = true;
         bool scalar = program->instructions[i].code == LNA_CODE_SCALAR;
@@ -29,10 +29,34 @@ static void *spread(const lna_worker *worker, int instruction, int64_t n, void *
     return to;
 }
 
-const void *lna_tile_value(lna_worker *worker, int instruction, int64_t n, int spare) {
+/* A value as n elements, spread into spare tile `spare` if it is uniform. */
+static const void *tile_value(lna_worker *worker, int instruction, int64_t n, int spare) {
     return worker->uniform[instruction]
                ? spread(worker, instruction, n, worker->scratch + worker->tiling->spare[spare])
                : worker->values[instruction];
+}
+
+/* The output's own memory for n points from `start`, if they are adjacent there. */
+static char *in_output(const lna_worker *worker, int index, int64_t start, int64_t n) {
+    const lna_tiling *tiling = worker->tiling;
+    const lna_output *output = &tiling->program->outputs[index];
+    if (lna_is_fold(output))
+        return worker->borrowed >> index & 1
+                   ? NULL
+                   : worker->batches[index] +
+                         (start - worker->stretch_start) * tiling->steps[output->value].size;
+    const lna_track *track = &tiling->tracks[output->slot];
+    int64_t position = track->base + start;
+    bool adjacent =
+        track->strides[0] == 1 && (track->rank == 1 || lna_track_run(track, start, n, &position));
+    return adjacent ? track->data + position * track->size : NULL;
+}
+
+/* Where a step puts its value: straight into an output if it can, else in its tile. */
+static char *destination(const lna_worker *worker, const lna_step_plan *step, int64_t start,
+                         int64_t n) {
+    char *out = step->direct >= 0 ? in_output(worker, step->direct, start, n) : NULL;
+    return out ? out : worker->scratch + step->tile;
 }
 
 static const void *from_window(lna_worker *worker, int i, const lna_track *track, int64_t start,
@@ -63,8 +87,9 @@ static inline void load(lna_worker *worker, int i, const lna_track *track, int64
     } else if (step->window_rows) {
         worker->values[i] = from_window(worker, i, track, start, n);
     } else {
-        lna_track_read(track, start, n, worker->scratch + step->tile);
-        worker->values[i] = worker->scratch + step->tile;
+        char *out = destination(worker, step, start, n);
+        lna_track_read(track, start, n, out);
+        worker->values[i] = out;
     }
 }
 
@@ -74,7 +99,7 @@ static const int64_t *displace(lna_worker *worker, const lna_track *track, int o
     int64_t position;
     if (lna_track_run(track, start, n, &position) && track->strides[0] == 0) {
         *base = track->data + position * track->size;
-        return lna_tile_value(worker, offsets, n, 0);
+        return tile_value(worker, offsets, n, 0);
     }
     const lna_tiling *tiling = worker->tiling;
     int64_t *sum = (int64_t *)(void *)(worker->scratch + tiling->spare[0]);
@@ -101,7 +126,7 @@ static void gather(lna_worker *worker, int i, const lna_track *track, int64_t st
     worker->uniform[i] = false;
     if ((worker->values[i] = displaced_run(worker, track, offsets, start, n)))
         return;
-    char *base, *tile = worker->scratch + step->tile;
+    char *base, *tile = destination(worker, step, start, n);
     const int64_t *positions = displace(worker, track, offsets, start, n, &base);
     worker->tiling->loops->sized[step->size]->gather(tile, base, positions, n);
     worker->values[i] = tile;
@@ -141,15 +166,6 @@ static void draw(lna_worker *worker, int i, const lna_track *track, int64_t star
     }
 }
 
-/* The output's own memory for n points from `start`, if they are adjacent there. */
-static char *in_output(const lna_tiling *tiling, int output, int64_t start, int64_t n) {
-    const lna_track *track = &tiling->tracks[tiling->program->outputs[output].slot];
-    int64_t position = track->base + start;
-    bool adjacent =
-        track->strides[0] == 1 && (track->rank == 1 || lna_track_run(track, start, n, &position));
-    return adjacent ? track->data + position * track->size : NULL;
-}
-
 static inline void apply(lna_worker *worker, int i, int64_t start, int64_t n) {
     const lna_step_plan *step = &worker->tiling->steps[i];
     const uint16_t *args = step->instruction.args;
@@ -157,20 +173,18 @@ static inline void apply(lna_worker *worker, int i, int64_t start, int64_t n) {
     unsigned every = (1U << step->arity) - 1;
     unsigned uniform = every & (worker->uniform[args[0]] | (unsigned)worker->uniform[args[1]] << 1 |
                                 (unsigned)worker->uniform[args[2]] << 2);
-    char *out = NULL;
+    char *out = worker->scratch + step->tile;
     worker->uniform[i] = uniform == every;
     if (uniform == every) {
         uniform = 0;
         n = 1;
     } else {
-        if (step->direct >= 0)
-            out = in_output(worker->tiling, step->direct, start, n);
+        out = destination(worker, step, start, n);
         if (step->arity == 3 && uniform & 1) {
-            first = lna_tile_value(worker, args[0], n, 0);
+            first = tile_value(worker, args[0], n, 0);
             uniform--;
         }
     }
-    out = out ? out : worker->scratch + step->tile;
     if (step->loop(out, first, worker->values[args[1]], worker->values[args[2]], n, uniform))
         worker->stop = lna_ops[step->instruction.op].fault;
     worker->values[i] = out;
@@ -179,48 +193,47 @@ static inline void apply(lna_worker *worker, int i, int64_t start, int64_t n) {
 /* An input that is uniform only in some tiles is spread out, as the loop expects. */
 static void apply_fused(lna_worker *worker, const lna_segment *segment, int64_t start, int64_t n) {
     const lna_tiling *tiling = worker->tiling;
-    static const int64_t no_pitches[LNA_MAX_FUSED_VALUES];
-    void *values[LNA_MAX_FUSED_VALUES];
+    static const int64_t no_pitches[LNA_MAX_OPERANDS];
+    void *values[LNA_MAX_OPERANDS];
     for (int k = 0; k < segment->input_count + segment->output_count; k++) {
         int i = segment->values[k];
         const lna_step_plan *step = &tiling->steps[i];
         if (k >= segment->input_count) {
-            char *out = step->direct >= 0 ? in_output(tiling, step->direct, start, n) : NULL;
-            worker->values[i] = out ? out : worker->scratch + step->tile;
+            worker->values[i] = destination(worker, step, start, n);
         } else if (worker->uniform[i] && !step->uniform) {
             worker->values[i] = spread(worker, i, n, worker->scratch + step->tile);
         }
         worker->uniform[i] = step->uniform;
         values[k] = (void *)worker->values[i];
     }
-    segment->loop(values, no_pitches, n, 1);
+    lna_run_segment(segment, tiling->loops, values, no_pitches, n, 1);
 }
 
 static void store(lna_worker *worker, int index, int64_t start, int64_t n) {
     const lna_tiling *tiling = worker->tiling;
     const lna_output *output = &tiling->program->outputs[index];
-    char *adjacent = in_output(tiling, index, start, n);
-    const lna_track *track = &tiling->tracks[output->slot];
+    char *adjacent = in_output(worker, index, start, n);
+    int64_t bytes = n * tiling->steps[output->value].size;
     if (adjacent && worker->uniform[output->value]) {
         spread(worker, output->value, n, adjacent);
         return;
     }
-    const void *value = lna_tile_value(worker, output->value, n, 0);
+    const void *value = tile_value(worker, output->value, n, 0);
     if (adjacent == value)
         return;
     if (adjacent && tiling->streams >> index & 1)
-        tiling->loops->stream(adjacent, value, n * track->size);
+        tiling->loops->stream(adjacent, value, bytes);
     else if (adjacent)
-        memcpy(adjacent, value, (size_t)(n * track->size));
+        memcpy(adjacent, value, (size_t)bytes);
     else
-        lna_track_write(track, start, n, value);
+        lna_track_write(&tiling->tracks[output->slot], start, n, value);
 }
 
 static void scatter(lna_worker *worker, const lna_output *output, int64_t start, int64_t n) {
     const lna_tiling *tiling = worker->tiling;
     const lna_step_plan *step = &tiling->steps[output->value];
     const lna_track *track = &tiling->tracks[output->slot];
-    const void *values = lna_tile_value(worker, output->value, n, 1);
+    const void *values = tile_value(worker, output->value, n, 1);
     char *base = displaced_run(worker, track, output->offset, start, n);
     if (base && output->action == LNA_OUTPUT_SCATTER) {
         memcpy(base, values, (size_t)(n * step->size));
@@ -243,11 +256,9 @@ static int64_t fetch_ahead(const lna_tiling *tiling, const char *const *next, in
     return to;
 }
 
-bool lna_run_tile(lna_worker *worker, int64_t start, int64_t n) {
+static void run_tile(lna_worker *worker, int64_t start, int64_t n) {
     const lna_tiling *tiling = worker->tiling;
     const lna_program *program = tiling->program;
-    if (lna_must_stop(worker))
-        return false;
     const char *next[LNA_MAX_AHEAD];
     int64_t fetched = 0;
     for (int i = 0; i < tiling->ahead_count; i++) {
@@ -276,10 +287,45 @@ bool lna_run_tile(lna_worker *worker, int64_t start, int64_t n) {
         }
     }
     for (int i = 0; i < program->output_count; i++) {
-        if (program->outputs[i].action == LNA_OUTPUT_STORE)
-            store(worker, i, start, n);
-        else if (program->outputs[i].action >= LNA_OUTPUT_SCATTER)
+        if (program->outputs[i].action >= LNA_OUTPUT_SCATTER)
             scatter(worker, &program->outputs[i], start, n);
+        else if (!(worker->borrowed >> i & 1))
+            store(worker, i, start, n);
+    }
+}
+
+/* Folds read adjacent elements of an operand where they lie. Gives whether that leaves no work. */
+static bool borrow(lna_worker *worker, int64_t start, int64_t n) {
+    const lna_program *program = worker->tiling->program;
+    worker->borrowed = 0;
+    for (int i = 0; i < program->output_count; i++) {
+        const lna_instruction *value = &program->instructions[program->outputs[i].value];
+        const lna_track *track = &worker->tiling->tracks[value->slot];
+        int64_t position;
+        if (lna_is_fold(&program->outputs[i]) && value->code == LNA_CODE_LOAD &&
+            track->strides[0] == 1 && lna_track_run(track, start, n, &position)) {
+            worker->batches[i] = track->data + position * track->size;
+            worker->borrowed |= 1U << i;
+        }
+    }
+    return worker->borrowed + 1 == 1U << program->output_count;
+}
+
+bool lna_run_stretch(lna_worker *worker, int64_t start, int64_t n) {
+    const lna_tiling *tiling = worker->tiling;
+    if (lna_must_stop(worker))
+        return false;
+    if (tiling->whole) {
+        lna_run_rows(tiling, start, n, worker->batches);
+        return true;
+    }
+    if (borrow(worker, start, n))
+        return true;
+    worker->stretch_start = start;
+    for (int64_t end = start + n, left = 0; start < end && !worker->stop; start += n, left -= n) {
+        left = left ? left : tiling->unbroken - start % tiling->unbroken;
+        n = lna_least(lna_least(tiling->tile, end - start), left);
+        run_tile(worker, start, n);
     }
     return !worker->stop;
 }

@@ -2,30 +2,47 @@
 
 typedef T OWN(combiner)(T a, T b, T c, int *faults);
 
-/* Folds a run of `lanes` or more values: lane by lane, and then the lanes by halves. */
-ALWAYS T OWN(fold_lanes)(OWN(combiner) * combine, const T *x, int64_t length, const int lanes) {
+ALWAYS vector OWN(join)(OWN(combiner) * combine, vector first, vector second) {
+    enum { LANES = VECTOR_BYTES / sizeof(T) };
+    T a[LANES], b[LANES], out[LANES];
     int faults = 0;
-    T sum[EVEN_LANES / sizeof(T)];
-    for (int i = 0; i < lanes; i++)
-        sum[i] = x[i];
-    for (x += lanes, length -= lanes; length >= lanes; x += lanes, length -= lanes) {
+    write_vector(a, first);
+    write_vector(b, second);
 #pragma GCC unroll 1
-        for (int i = 0; i < lanes; i++)
-            sum[i] = combine(sum[i], x[i], x[i], &faults);
+    for (int i = 0; i < LANES; i++)
+        out[i] = combine(a[i], b[i], b[i], &faults);
+    return read_vector(out);
+}
+
+ALWAYS vector OWN(join_four)(OWN(combiner) * combine, const char *x) {
+    return OWN(join)(
+        combine, OWN(join)(combine, read_vector(x), read_vector(x + VECTOR_BYTES)),
+        OWN(join)(combine, read_vector(x + 2 * VECTOR_BYTES), read_vector(x + 3 * VECTOR_BYTES)));
+}
+
+/* Folds a run of a vector or more: lane by lane, and then the lanes by halves. The vectors go in
+ * fours, and those in groups, so that few roundings are in series. */
+ALWAYS T OWN(fold_lanes)(OWN(combiner) * combine, const char *x, const char *end) {
+    enum { FOUR = 4 * VECTOR_BYTES, GROUP = 2048 };
+    vector total = read_vector(x);
+    for (x += VECTOR_BYTES; end - x >= FOUR;) {
+        const char *last = (end - x < GROUP ? end : x + GROUP) - FOUR;
+        vector group = OWN(join_four)(combine, x);
+        for (x += FOUR; x <= last; x += FOUR)
+            group = OWN(join)(combine, group, OWN(join_four)(combine, x));
+        total = OWN(join)(combine, total, group);
     }
-#pragma GCC unroll 8
-    for (int half = lanes / 2; half; half /= 2) {
-#pragma GCC unroll 1
-        for (int i = 0; i < half; i++)
-            sum[i] = combine(sum[i], sum[i + half], sum[i], &faults);
-        if (length & half) {
-#pragma GCC unroll 1
-            for (int i = 0; i < half; i++)
-                sum[i] = combine(sum[i], x[i], x[i], &faults);
-            x += half;
-        }
-    }
-    return sum[0];
+    for (; end - x >= VECTOR_BYTES; x += VECTOR_BYTES)
+        total = OWN(join)(combine, total, read_vector(x));
+    if (x < end)
+        total =
+            last_bytes(OWN(join)(combine, total, read_vector(end - VECTOR_BYTES)), end - x, total);
+#pragma GCC unroll 6
+    for (size_t half = VECTOR_BYTES / 2; half >= sizeof(T); half /= 2)
+        total = OWN(join)(combine, total, move_down(total, half));
+    T first;
+    memcpy(&first, &total, sizeof first);
+    return first;
 }
 
 ALWAYS void OWN(fold_short)(OWN(combiner) * combine, T *restrict out, const T *restrict runs,
@@ -42,13 +59,9 @@ ALWAYS void OWN(fold_short)(OWN(combiner) * combine, T *restrict out, const T *r
 /* Constant lengths let the compiler vectorise across runs. */
 ALWAYS void OWN(fold)(OWN(combiner) * combine, T *out, const T *runs, int64_t length,
                       int64_t count) {
-    const int many = EVEN_LANES / sizeof(T), few = many / 8;
-    if (length >= many)
-        for (int64_t run = 0; run < count; run++)
-            out[run] = OWN(fold_lanes)(combine, runs + run * length, length, many);
-    else if (length >= few && length > 4)
-        for (int64_t run = 0; run < count; run++)
-            out[run] = OWN(fold_lanes)(combine, runs + run * length, length, few);
+    if (length * sizeof(T) >= VECTOR_BYTES && length > 4)
+        for (int64_t run = 0; run < count; run++, runs += length)
+            out[run] = OWN(fold_lanes)(combine, (const char *)runs, (const char *)(runs + length));
     else if (length == 2)
         OWN(fold_short)(combine, out, runs, 2, count);
     else if (length == 3)

@@ -1,20 +1,30 @@
-/* One instruction set's loops. The build defines LOOPS (the table's name), COMPILER_FLAGS, and for
- * x86-64 also VECTOR_BYTES and the prefixes MATH_F32 and MATH_F64 of libmvec's functions. */
+/* One instruction set's loops over tiles. */
 #include "cpu/loops.h"
 
-#include "expr/prelude.h"
-
-#ifdef __x86_64__
-#include <immintrin.h>
-#endif
-
-#define JOIN_TOKENS(a, b) a##_##b
-#define JOIN(a, b) JOIN_TOKENS(a, b)
-#define ALWAYS static inline __attribute__((always_inline))
+#include "vector.h"
 
 enum { SEARCH_BLOCK = 256 };
-enum { EVEN_LANES = 256 }; /* bytes that a long fold keeps in registers */
 
+/* The last `count` bytes of one vector, after the rest of another. */
+ALWAYS vector last_bytes(vector late, int64_t count, vector early) {
+    static const uint64_t ramp[16] = {[8] = UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX,
+                                      UINT64_MAX,       UINT64_MAX, UINT64_MAX, UINT64_MAX};
+    vector mask = read_vector((const char *)&ramp[8] - VECTOR_BYTES + count);
+    return (late & mask) | (early & ~mask);
+}
+
+/* Puts the second `bytes`, a power of two, in the place of the first. */
+ALWAYS vector move_down(vector all, size_t bytes) {
+    if (bytes < 8)
+        return all >> 8 * bytes;
+    vector moved;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < VECTOR_BYTES / 8; i++)
+        moved[i] = all[i ^ bytes / 8];
+    return moved;
+}
+
+#define TYPED_PART "apply.h"
 #define TYPE b8
 #define KIND KIND_BOOLEAN
 #include "typed.h"
@@ -80,19 +90,14 @@ static void count(int64_t *out, int64_t first, int64_t step, int64_t n) {
         out[i] = first + i * step;
 }
 
-#ifndef VECTOR_BYTES
-#define VECTOR_BYTES 16
-#endif
-typedef uint64_t wide_lanes __attribute__((vector_size(VECTOR_BYTES)));
-
 /* Compilers do not find these instructions by themselves. */
-ALWAYS wide_lanes times_low(wide_lanes a, uint32_t b) {
+ALWAYS vector times_low(vector a, uint32_t b) {
 #if defined(__AVX512F__)
-    return (wide_lanes)_mm512_mul_epu32((__m512i)a, _mm512_set1_epi64(b));
+    return (vector)_mm512_mul_epu32((__m512i)a, _mm512_set1_epi64(b));
 #elif defined(__AVX2__)
-    return (wide_lanes)_mm256_mul_epu32((__m256i)a, _mm256_set1_epi64x(b));
+    return (vector)_mm256_mul_epu32((__m256i)a, _mm256_set1_epi64x(b));
 #elif defined(__x86_64__)
-    return (wide_lanes)_mm_mul_epu32((__m128i)a, _mm_set1_epi64x(b));
+    return (vector)_mm_mul_epu32((__m128i)a, _mm_set1_epi64x(b));
 #else
     return (a & UINT32_MAX) * b;
 #endif
@@ -100,14 +105,14 @@ ALWAYS wide_lanes times_low(wide_lanes a, uint32_t b) {
 
 static void random_blocks(void *out, uint64_t start, int64_t blocks, uint64_t key) {
     enum { LANES = VECTOR_BYTES / 8 };
-    wide_lanes counter;
+    vector counter;
     for (int i = 0; i < LANES; i++)
         counter[i] = start + (uint64_t)i;
     for (uint64_t *pairs = out; blocks > 0; blocks -= LANES, pairs += 2 * LANES, counter += LANES) {
-        wide_lanes word[4] = {counter, counter >> 32};
-        LNA_PHILOX(wide_lanes, times_low, word, key)
-        wide_lanes low = (word[0] & UINT32_MAX) | word[1] << 32;
-        wide_lanes high = (word[2] & UINT32_MAX) | word[3] << 32;
+        vector word[4] = {counter, counter >> 32};
+        LNA_PHILOX(vector, times_low, word, key)
+        vector low = (word[0] & UINT32_MAX) | word[1] << 32;
+        vector high = (word[2] & UINT32_MAX) | word[3] << 32;
         uint64_t halves[2][LANES];
         memcpy(halves[0], &low, sizeof low);
         memcpy(halves[1], &high, sizeof high);
@@ -147,6 +152,8 @@ static void settle(void) {
 #endif
 }
 
+extern const lna_chain_loops JOIN(LOOPS, chains);
+
 const lna_loops LOOPS = {
     .typed = {[LNA_B8] = &loops_b8,
               [LNA_S8] = &loops_s8,
@@ -162,6 +169,7 @@ const lna_loops LOOPS = {
               [LNA_C32] = &loops_c32,
               [LNA_C64] = &loops_c64},
     .sized = {[1] = &moves_1, [2] = &moves_2, [4] = &moves_4, [8] = &moves_8, [16] = &moves_16},
+    .chains = &JOIN(LOOPS, chains),
     .count = count,
     .random = random_blocks,
     .stream = stream,

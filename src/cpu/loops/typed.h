@@ -1,5 +1,6 @@
-/* The loops of one dtype, made from the op table. Included once for each, with TYPE (such as f32),
- * KIND, and WIDE if its parts have 64 bits. */
+/* One dtype's ops on single elements, made from the op table, and then the file TYPED_PART, which
+ * builds on them. Included once for each dtype, with TYPE (such as f32), KIND, and WIDE if its
+ * parts have 64 bits. */
 
 #ifndef KIND_BOOLEAN
 #define KIND_BOOLEAN 1
@@ -40,11 +41,15 @@
 #define CHOOSE(...) CHOOSE_BY_FLAG(__VA_ARGS__)
 #define CHOOSE_BY_FLAG(action, id, arity, result, has, cell) action##_##has(id, arity, result, cell)
 
+/* The symbol of libmvec's function, for `arity` vectors. */
+#define MATH_NAME(function, arity) MATH_PREFIX MATH_OPERANDS_##arity "_" #function MATH_SUFFIX
+#define MATH_OPERANDS_1 "v"
+#define MATH_OPERANDS_2 "vv"
+
 #define FIRST_1 T
 #define FIRST_2 T
 #define FIRST_3 lna_b8
 
-/* The op on one element, and over many. */
 #define ELEMENT_0(id, arity, result, cell)
 #define ELEMENT_1(id, arity, result, cell)                                                         \
     ALWAYS result OWN(one_##id)(FIRST_##arity a, T b, T c, int *faults) {                          \
@@ -55,43 +60,6 @@
         *faults |= fault;                                                                          \
         return value;                                                                              \
     }
-#define EACH(id, a, b, c)                                                                          \
-    LNA_INDEPENDENT for (int64_t i = 0; i < n; i++) out[i] = OWN(one_##id)(a, b, c, &faults)
-#define CASES_1(id) EACH(id, a[i], a[i], a[i]);
-#define CASES_2(id)                                                                                \
-    if (!uniform) {                                                                                \
-        EACH(id, a[i], b[i], b[i]);                                                                \
-    } else if (uniform == 1) {                                                                     \
-        const T x = *a;                                                                            \
-        EACH(id, x, b[i], x);                                                                      \
-    } else {                                                                                       \
-        const T y = *b;                                                                            \
-        EACH(id, a[i], y, y);                                                                      \
-    }
-#define CASES_3(id)                                                                                \
-    const T y = *b, z = *c;                                                                        \
-    if (!uniform) {                                                                                \
-        EACH(id, a[i], b[i], c[i]);                                                                \
-    } else if (uniform == 2) {                                                                     \
-        EACH(id, a[i], y, c[i]);                                                                   \
-    } else if (uniform == 4) {                                                                     \
-        EACH(id, a[i], b[i], z);                                                                   \
-    } else {                                                                                       \
-        EACH(id, a[i], y, z);                                                                      \
-    }
-#define LOOP_0(id, arity, result, cell)
-#define LOOP_1(id, arity, result, cell)                                                            \
-    static int OWN(loop_##id)(void *to, const void *first, const void *second, const void *third,  \
-                              int64_t n, unsigned uniform) {                                       \
-        result *out = to;                                                                          \
-        const FIRST_##arity *a = first;                                                            \
-        const T *b = second, *c = third;                                                           \
-        int faults = 0;                                                                            \
-        (void)b, (void)c, (void)uniform;                                                           \
-        CASES_##arity(id) return n && faults;                                                      \
-    }
-#define ENTRY_0(id, arity, result, cell)
-#define ENTRY_1(id, arity, result, cell) [LNA_##id] = OWN(loop_##id),
 #endif
 
 #ifdef WIDE
@@ -100,12 +68,16 @@
 #define C(name) lna_c64_##name
 #define RESULT_PAIR lna_c64
 #define P lna_f64
+#define MATH_PREFIX MATH_F64
+#define MATH_SUFFIX ""
 #else
 #define U lna_u32
 #define F(name) name##f
 #define C(name) lna_c32_##name
 #define RESULT_PAIR lna_c32
 #define P lna_f32
+#define MATH_PREFIX MATH_F32
+#define MATH_SUFFIX "f"
 #endif
 #if KIND == KIND_COMPLEX
 #define RESULT_PART P
@@ -117,33 +89,7 @@
     WITH_CELL(ELEMENT, id, arity, RESULT_##result, __VA_ARGS__)
 #include "lunarray_ops.h"
 
-#if KIND == KIND_REAL && defined(VECTOR_BYTES)
-#include "vector_math.h"
-#endif
-#define LNA_OP(id, name, arity, rule, result, cost, fault, ...)                                    \
-    WITH_CELL(LOOP, id, arity, RESULT_##result, __VA_ARGS__)
-#include "lunarray_ops.h"
-
-#include "folds.h"
-
-static const lna_typed_loops OWN(loops) = {
-    .apply =
-        {
-#define LNA_OP(id, name, arity, rule, result, cost, fault, ...)                                    \
-    WITH_CELL(ENTRY, id, arity, , __VA_ARGS__)
-#include "lunarray_ops.h"
-        },
-#if KIND != KIND_BOOLEAN
-    .add = OWN(fold_add),
-    .mul = OWN(fold_mul),
-    .scatter_add = OWN(scatter_add),
-#endif
-#if KIND != KIND_COMPLEX
-    .extreme = {OWN(fold_least), OWN(fold_greatest)},
-    .locate = {OWN(locate_least), OWN(locate_greatest)},
-    .prefer = {OWN(prefer_least), OWN(prefer_greatest)},
-#endif
-};
+#include TYPED_PART
 
 #undef TYPE
 #undef KIND
@@ -152,5 +98,7 @@ static const lna_typed_loops OWN(loops) = {
 #undef F
 #undef C
 #undef P
+#undef MATH_PREFIX
+#undef MATH_SUFFIX
 #undef RESULT_PAIR
 #undef RESULT_PART

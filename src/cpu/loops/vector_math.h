@@ -34,19 +34,11 @@ static int OWN(run_math)(OWN(math_1) * one, OWN(math_2) * two, T *out, const T *
     return 0;
 }
 
-#undef MATH_NAME
-#ifdef WIDE
-#define MATH_NAME(operands, function) MATH_F64 operands "_" #function
-#else
-#define MATH_NAME(operands, function) MATH_F32 operands "_" #function "f"
-#endif
-#define OPERANDS_1 "v"
-#define OPERANDS_2 "vv"
 #define CALLEES_1(function) function, NULL
 #define CALLEES_2(function) NULL, function
 
 #define LNA_MATH(id, function, arity, ...)                                                         \
-    OWN(math_##arity) OWN(mvec_##id) __asm__(MATH_NAME(OPERANDS_##arity, function));               \
+    OWN(math_##arity) OWN(mvec_##id) __asm__(MATH_NAME(function, arity));                          \
     static int OWN(loop_##id)(void *out, const void *a, const void *b, const void *c, int64_t n,   \
                               unsigned uniform) {                                                  \
         (void)c;                                                                                   \

@@ -1,0 +1,53 @@
+/* Chains: fused loops that need no compiler.
+ *
+ * A chain holds one value, for a block of eight vectors, in registers. Each step is a precompiled
+ * function that combines the held value with an operand and jumps to the next step. So unlike a
+ * tile's loops, an op stores nothing unless its value is needed later on. */
+#ifndef LNA_CHAIN_H
+#define LNA_CHAIN_H
+
+#include "cpu/loops.h"
+#include "expr/program.h"
+
+enum { LNA_CHAIN_VECTORS = 8, LNA_MAX_SPILLS = 24 };
+
+/* Where an op's operands come from. A uniform operand has one element for each row. */
+typedef enum {
+    LNA_HELD_ONLY,
+    LNA_HELD_FIRST,
+    LNA_HELD_FIRST_UNIFORM,
+    LNA_HELD_SECOND,
+    LNA_HELD_SECOND_UNIFORM,
+    LNA_FORM_END
+} lna_form;
+
+/* Its real type has vector parameters, which only one instruction set's code can name. */
+typedef void lna_step_function(void);
+
+typedef struct {
+    lna_step_function *function;
+    int64_t operand; /* among the spills, which come first, and the loop's values */
+} lna_chain_step;
+
+typedef struct {
+    int size; /* of every value's elements */
+    int input_count, value_count, spill_count;
+    bool uniform[LNA_MAX_OPERANDS];
+    lna_chain_step steps[];
+} lna_chain;
+
+typedef struct {
+    lna_step_function *apply[LNA_OP_END][LNA_FORM_END]; /* NULL where an op cannot be a step */
+} lna_typed_steps;
+
+struct lna_chain_loops {
+    int vector_bytes;
+    const lna_typed_steps *typed[LNA_DTYPE_END]; /* only for some */
+    lna_step_function *load, *spill, *store, *end;
+    lna_step_function *load_uniform[17]; /* by size */
+    /* Does what an lna_fused_loop does. */
+    void (*run)(const lna_chain *chain, void *const *values, const int64_t *pitches, int64_t n,
+                int64_t rows);
+};
+
+#endif

@@ -1,0 +1,33 @@
+/* What one instruction set's files share. The build defines LOOPS (its table's name) and
+ * COMPILER_FLAGS, and for x86-64 also VECTOR_BYTES and the prefixes MATH_F32 and MATH_F64 of
+ * libmvec's functions. */
+#ifndef LNA_VECTOR_H
+#define LNA_VECTOR_H
+
+#include "expr/prelude.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#else
+#define VECTOR_BYTES 16
+#endif
+
+#define JOIN_TOKENS(a, b) a##_##b
+#define JOIN(a, b) JOIN_TOKENS(a, b)
+#define ALWAYS static inline __attribute__((always_inline))
+
+/* A register's worth of any elements. To work on them, code copies it to an array and loops over
+ * that; the compiler vectorises the loop and drops the copies. */
+typedef uint64_t vector __attribute__((vector_size(VECTOR_BYTES)));
+
+ALWAYS vector read_vector(const void *from) {
+    vector all;
+    memcpy(&all, from, sizeof all);
+    return all;
+}
+
+ALWAYS void write_vector(void *to, vector all) {
+    memcpy(to, &all, sizeof all);
+}
+
+#endif
