@@ -57,7 +57,8 @@ typedef struct {
         int64_t low;        /* the least weight since the last full collection */
         int64_t recent;     /* the least since the last step */
         int64_t interval;   /* the growth that earns a step */
-        lna_scope searched; /* results older than this have outlived lnl_avoid_copy */
+        int64_t survived; /* growth that steps did not win back */
+        int64_t expected; /* the largest result since lnl_make_way */
     } pace;
     lnl_slot *recent[LNL_RECENT]; /* by their owners' addresses */
 } lnl_state;
@@ -121,6 +122,12 @@ static inline bool lnl_is_live(const lnl_state *state, const lnl_handle *handle)
 
 /* Runs Lua's collector as array memory, which it cannot see, grows. */
 void lnl_pace(lua_State *L, lnl_state *state);
+/* Bytes: a result that is worth collecting for. */
+enum { LNL_LARGE = 8 << 20 };
+/* Notes a new result, which may not have its memory yet. */
+void lnl_expect(lnl_state *state, const lna_array *result);
+/* May collect for it. Not within an operator, when the caller's dead registers count as alive. */
+void lnl_make_way(lua_State *L, lnl_state *state);
 /* Collects fully. Gives false, and does nothing, while the collector is stopped. */
 bool lnl_collect(lua_State *L, lnl_state *state);
 /* The bytes of lent memory that something is about to copy for pending results. */
@@ -181,8 +188,8 @@ const char *lnl_function_name(lua_State *L, int index);
 /* Runs the property on top of the stack for the array at index 1. */
 int lnl_run_property(lua_State *L);
 
-/* May collect before the array at stack index `value` is written into that at `target`. */
-void lnl_before_write(const lnl_call *call, int target, int value);
+/* May collect before a write to the first argument. */
+void lnl_before_write(const lnl_call *call);
 
 /* Raises "name: message" at the calling line. The format is lua_pushfstring's. */
 _Noreturn void lnl_error(const lnl_call *call, const char *format, ...);

@@ -31,6 +31,8 @@ static inline int attempt(lua_State *L, const entry *called, int count, lnl_call
                        .is_exact = function->flags & LNL_METAMETHOD};
     if (!call->ctx)
         lnl_error(call, "every array was freed, as the Lua state is closing");
+    if (call->state->pace.expected && !(function->flags & (LNL_METAMETHOD | LNL_PROPERTY)))
+        lnl_make_way(L, call->state);
     if (!(function->flags & LNL_QUICK))
         lnl_reserve(call, 1);
     return function->body(call);
@@ -217,6 +219,8 @@ int lnl_return(lnl_call *call, lna_array *array) {
     }
     call->blanks--;
     lua_pushvalue(L, call->blank++);
+    if (call->state->pace.survived > LNL_LARGE / 2)
+        lnl_expect(call->state, array);
     if (!lnl_attach(call->state, lua_touserdata(L, -1), array))
         lnl_error(call, "not enough memory");
     lua_pushvalue(L, LNL_METATABLE);
@@ -259,8 +263,15 @@ int lnl_return_number(lnl_call *call, lna_value number) {
 }
 
 int lnl_return_self(const lnl_call *call, lna_status status) {
-    lua_pushvalue(call->L, 1);
-    return status ? LNL_FAILED : 1;
+    if (status)
+        return LNL_FAILED;
+    /* What was written would stay alive in the caller's dead registers, and with it its readers. */
+    lua_settop(call->L, 1);
+    if (!call->is_exact) {
+        lua_settop(call->L, 1 + LNL_PADDING);
+        lua_settop(call->L, 1);
+    }
+    return 1;
 }
 
 int lnl_return_nothing(lna_status status) {

@@ -13,7 +13,8 @@ enum {
     WRITE_PER_HEAP = 32,    /* or at this many times the Lua heap, a full collection */
     LOAN_PER_HEAP = 8,      /* lent memory cannot move, so its copy is all loss */
     LEAST_FULL = 8 << 20,
-    HEAPS_PER_FULL = 3
+    HEAPS_PER_FULL = 3,
+    RESULT_PER_HEAP = 64
 };
 
 static int64_t weigh(const lnl_state *state) {
@@ -39,49 +40,61 @@ static int64_t heap_bytes(lua_State *L) {
 }
 
 static void step(lua_State *L, lnl_state *state) {
+    int64_t before = state->pace.recent;
     lua_gc(L, LUA_GCSTEP, 0);
     int64_t heap = heap_bytes(L);
     state->pace.interval = heap / HEAP_PER_STEP;
     state->pace.recent = weigh(state);
+    if (state->pace.recent > before + LEAST_STEP)
+        state->pace.survived += state->pace.recent - before;
     if (state->pace.recent - state->pace.low > LEAST_FULL + HEAPS_PER_FULL * heap)
         lnl_collect(L, state);
 }
 
 /* Most readers are temporaries that have died, and for their sake a write or a reclaim would copy.
  */
-static bool is_worth_a_step(lua_State *L, const lnl_state *state, int64_t bytes) {
-    return bytes >= LEAST_WRITE + state->pace.interval && is_running(L);
+static bool avoid_copy(lua_State *L, lnl_state *state, lnl_cost *cost, const void *subject,
+                       int64_t per_heap) {
+    if (cost(state, subject) < LEAST_WRITE + state->pace.interval || !is_running(L))
+        return false;
+    step(L, state);
+    if (cost(state, subject) > per_heap * heap_bytes(L))
+        lnl_collect(L, state);
+    return true;
 }
 
 void lnl_avoid_copy(lua_State *L, lnl_state *state, lnl_cost *cost, const void *subject) {
-    if (!is_worth_a_step(L, state, cost(state, subject)))
-        return;
-    step(L, state);
-    if (cost(state, subject) > LOAN_PER_HEAP * heap_bytes(L))
-        lnl_collect(L, state);
-    state->pace.searched = lna_scope_begin(state->ctx);
+    avoid_copy(L, state, cost, subject, LOAN_PER_HEAP);
 }
 
 static int64_t write_cost(const lnl_state *state, const void *target) {
     const lnl_handle *handle = target;
-    return lnl_is_live(state, handle) ? lna_write_cost(handle->slot->array, state->pace.searched)
+    return lnl_is_live(state, handle) ? lna_write_cost(handle->slot->array)
                                       : 0;
 }
 
-void lnl_before_write(const lnl_call *call, int target, int value) {
-    const lna_array *to = lnl_to_array(call, target);
-    if (!to || !lna_has_readers(to))
-        return;
-    const lna_array *from = lnl_to_array(call, value);
-    int64_t bytes = from ? lna_elements(from) * lna_dtypes[lna_dtype_of(to)].size : 0;
-    if (lna_write_cost(to, call->state->pace.searched))
-        lnl_avoid_copy(call->L, call->state, write_cost, lua_touserdata(call->L, target));
-    else if (!is_worth_a_step(call->L, call->state, bytes))
-        return;
-    else if (bytes > WRITE_PER_HEAP * heap_bytes(call->L))
-        lnl_collect(call->L, call->state);
-    else
-        step(call->L, call->state);
+void lnl_before_write(const lnl_call *call) {
+    const lna_array *to = lnl_to_array(call, 1);
+    if (to && lna_write_cost(to) >= LEAST_WRITE &&
+        avoid_copy(call->L, call->state, write_cost, lua_touserdata(call->L, 1),
+                   lna_is_loan(to) ? LOAN_PER_HEAP : WRITE_PER_HEAP))
+        lna_accept_readers(lnl_array(call, 1));
+}
+
+void lnl_expect(lnl_state *state, const lna_array *result) {
+    int64_t bytes = lna_elements(result) * lna_dtypes[lna_dtype_of(result)].size;
+    if (bytes > LNL_LARGE && bytes > state->pace.expected)
+        state->pace.expected = bytes;
+}
+
+/* An array that outlived a step may have died since, and would lie beside the next large result.
+ * So it earns one more collection, if that result is going to need new memory. */
+void lnl_make_way(lua_State *L, lnl_state *state) {
+    int64_t bytes = state->pace.expected;
+    state->pace.expected = 0;
+    if (bytes > RESULT_PER_HEAP * heap_bytes(L) && state->pace.survived > bytes / 2 &&
+        lna_get_memory(state->ctx).cached < bytes && lnl_collect(L, state))
+        state->pace.survived = 0;
 }
 
 void lnl_pace(lua_State *L, lnl_state *state) {

@@ -48,7 +48,7 @@ static int apply(lnl_call *call) {
 }
 
 static int update(lnl_call *call) {
-    lnl_before_write(call, 1, 2);
+    lnl_before_write(call);
     lna_array *target = lnl_array(call, 1);
     lna_value operands[3];
     lna_op op = read_operands(call, operands);
@@ -57,7 +57,7 @@ static int update(lnl_call *call) {
 }
 
 static int assign(lnl_call *call) {
-    lnl_before_write(call, 1, 2);
+    lnl_before_write(call);
     lna_array *target = lnl_array(call, 1);
     check_count(call, 2);
     return lnl_return_self(call, lna_assign(call->ctx, target, lnl_value(call, 2)));

@@ -99,7 +99,7 @@ static int set(lnl_call *call) {
     if (call->variant == BY_KEY && lua_type(call->L, 2) == LUA_TSTRING && lnl_is_name(call->L, 2))
         lnl_error(call, "cannot set \"%s\": arrays take no fields; :assign writes into a view",
                   lua_tostring(call->L, 2));
-    lnl_before_write(call, 1, call->count);
+    lnl_before_write(call);
     lnl_items items;
     a = lnl_array(call, 1);
     if (call->variant == BY_KEY)
@@ -111,7 +111,7 @@ static int set(lnl_call *call) {
 }
 
 static int add_at(lnl_call *call) {
-    lnl_before_write(call, 1, 3);
+    lnl_before_write(call);
     lna_array *a = lnl_array(call, 1);
     lnl_items items;
     read_key(call, a, &items);
@@ -125,7 +125,7 @@ static int take_along(lnl_call *call) {
 }
 
 static int put_along(lnl_call *call) {
-    lnl_before_write(call, 1, 3);
+    lnl_before_write(call);
     lna_array *a = lnl_array(call, 1), *indices = lnl_array(call, 2);
     lna_value value = lnl_value(call, 3);
     return lnl_return_self(call, lna_put_along(call->ctx, a, indices, value, lnl_integer(call, 4)));

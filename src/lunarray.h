@@ -196,9 +196,6 @@ lna_dtype lna_dtype_of(const lna_array *a);
 lna_device lna_device_of(const lna_array *a);
 lna_order lna_order_of(const lna_array *a);
 
-/* Whether pending results read a's memory, so that a write to it may have to copy. */
-bool lna_has_readers(const lna_array *a);
-
 /* The name of predicate 0, 1, ... ("is_empty", "is_row", ...), and NULL after the last. */
 const char *lna_predicate_name(int predicate);
 bool lna_predicate(const lna_array *a, int predicate);

@@ -77,8 +77,11 @@ lna_status lna_reclaim(lna_context *ctx, lna_scope since);
 
 /* The bytes that lna_reclaim would copy. */
 int64_t lna_reclaim_cost(const lna_context *ctx, lna_scope since);
-/* If `a` is lent, the bytes that a write may have to copy for results made since `since`. */
-int64_t lna_write_cost(const lna_array *a, lna_scope since);
+/* The bytes that a write to `a` may have to copy for pending results, but for those that were
+ * there when lna_accept_readers was last called on its memory. */
+int64_t lna_write_cost(const lna_array *a);
+void lna_accept_readers(const lna_array *a);
+bool lna_is_loan(const lna_array *a);
 /* The bytes of the host's memory that wait for their release function. */
 int64_t lna_wrapped_bytes(const lna_context *ctx);
 

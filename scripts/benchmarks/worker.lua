@@ -6,11 +6,9 @@ local commands = {}
 ---@type function, (lunarray.Array|number)[]
 local work, inputs
 
--- Results that are numbers have been computed already.
+-- Gives whether there was anything to compute: results that are numbers have been already.
 local function force(result, ...)
-  if type(result) == "userdata" then
-    la.eval(result, ...)
-  end
+  return type(result) == "userdata" and la.eval(result, ...)
 end
 
 ---@param topic string
@@ -30,9 +28,14 @@ end
 
 ---@param calls string
 function commands.time(calls)
-  local unpack, start = table.unpack, la.clock()
-  for _ = 1, tonumber(calls) do
-    force(work(unpack(inputs)))
+  local unpack, eval, start = table.unpack, la.eval, la.clock()
+  local is_lazy = force(work(unpack(inputs))) and true
+  for _ = 2, tonumber(calls) do
+    if is_lazy then
+      eval(work(unpack(inputs)))
+    else
+      work(unpack(inputs))
+    end
   end
   return la.clock() - start
 end

@@ -31,7 +31,9 @@ static inline lna_array *new_owner(lna_context *ctx, int rank, int64_t elements,
         return NULL;
     *storage = (lna_storage){.references = 1, .device = device, .elements = elements};
     lna_array *a = new_handle(ctx, storage, rank, elements, dtype, order);
-    if (!a)
+    if (a)
+        a->is_whole = true;
+    else
         lna_record_free(ctx, storage, sizeof *storage);
     return a;
 }
@@ -48,16 +50,27 @@ lna_array *lna_bare(lna_context *ctx, int rank, const int64_t *dims, lna_options
     return a;
 }
 
-lna_array *lna_dense(lna_context *ctx, int rank, const int64_t *dims, lna_options options) {
-    lna_array *a = lna_bare(ctx, rank, dims, options);
+static inline lna_array *with_buffer(lna_context *ctx, lna_array *a) {
     if (!a)
         return NULL;
     int64_t bytes = a->elements * lna_dtypes[a->dtype].size;
-    a->storage->buffer = lna_buffer_new(ctx, options.device, bytes);
+    a->storage->buffer = lna_buffer_new(ctx, a->storage->device, bytes);
     if (a->storage->buffer)
         return a;
     lna_free(a);
     return NULL;
+}
+
+lna_array *lna_dense(lna_context *ctx, int rank, const int64_t *dims, lna_options options) {
+    return with_buffer(ctx, lna_bare(ctx, rank, dims, options));
+}
+
+lna_array *lna_dense_like(lna_context *ctx, const lna_array *model, lna_dtype dtype) {
+    lna_array *a = new_owner(ctx, model->layout.rank, model->elements, dtype, model->order,
+                             model->storage->device);
+    if (a)
+        lna_copy_layout(&a->layout, &model->layout, a->extents);
+    return with_buffer(ctx, a);
 }
 
 lna_array *lna_empty(lna_context *ctx, int rank, const int64_t *dims, lna_options options) {
@@ -71,7 +84,6 @@ lna_array *lna_deferred(lna_context *ctx, lna_node *node) {
     lna_array *a = new_owner(ctx, rank, node->elements, node->dtype, node->order, node->device);
     if (!a)
         return NULL;
-    a->is_whole = true;
     a->storage->pending = node;
     lna_copy_layout(&a->layout, &node->layout, a->extents);
     if (node->kind < LNA_NODE_APPLY) {

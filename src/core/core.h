@@ -63,6 +63,7 @@ typedef struct {
     int references;
     bool is_foreign;  /* the host's memory; `data` is NULL once it is reclaimed */
     uint64_t visit;   /* the last graph walk that counted it */
+    uint64_t accepted; /* a collector has found its readers up to this serial alive */
     lna_link readers; /* nodes */
     lna_link link;    /* in the pool's size class, or among the context's orphans */
     lna_link age;     /* in the pool */
@@ -139,6 +140,7 @@ struct lna_context {
 
     uint64_t serial;    /* numbers handles, nodes and graph walks */
     uint64_t last_walk; /* of a pass */
+    uint64_t awaiting;  /* marks the nodes of passes that wait for others; else zero */
     lna_generator generator;
     lna_link arrays;     /* oldest first */
     lna_link regions;    /* memory that pointers may name */
@@ -313,7 +315,7 @@ struct lna_array {
     lna_dtype dtype;
     lna_order order;
     bool is_view, is_number, is_kept;
-    bool is_whole;         /* it is the handle that its storage was made for */
+    bool is_whole;         /* its storage was made for it, densely in its order */
     const char *read_only; /* what the array is, if it may not be written */
     int64_t elements;
     lna_layout layout;
@@ -324,6 +326,8 @@ struct lna_array {
 lna_array *lna_empty(lna_context *ctx, int rank, const int64_t *dims, lna_options options);
 /* The same without checks, for a valid shape and options with no defaults left. */
 lna_array *lna_dense(lna_context *ctx, int rank, const int64_t *dims, lna_options options);
+/* The same with the shape, order and device of a `model` that is whole. */
+lna_array *lna_dense_like(lna_context *ctx, const lna_array *model, lna_dtype dtype);
 /* The same on a storage that has nothing yet. */
 lna_array *lna_bare(lna_context *ctx, int rank, const int64_t *dims, lna_options options);
 /* A dense array that waits for `node`. If there is one, it has taken over a reference. */

@@ -84,6 +84,7 @@ static lna_status take_memory(lna_context *ctx, lna_array *a, const lna_foreign 
     lna_link_init(&made->buffer.link);
     a->storage->buffer = &made->buffer;
     a->is_view = true;
+    a->is_whole = false;
     if (memory->read_only)
         a->read_only = "the host's memory or a mapped file";
     return LNA_OK;
@@ -222,8 +223,18 @@ int64_t lna_reclaim_cost(const lna_context *ctx, lna_scope since) {
     return bytes;
 }
 
-int64_t lna_write_cost(const lna_array *a, lna_scope since) {
-    return lna_is_lent(a->storage) ? bytes_read(a->storage->buffer, since) : 0;
+int64_t lna_write_cost(const lna_array *a) {
+    const lna_buffer *buffer = a->storage->buffer;
+    return buffer ? bytes_read(buffer, buffer->accepted) : 0;
+}
+
+void lna_accept_readers(const lna_array *a) {
+    if (a->storage->buffer)
+        a->storage->buffer->accepted = a->ctx->serial;
+}
+
+bool lna_is_loan(const lna_array *a) {
+    return lna_is_lent(a->storage);
 }
 
 int64_t lna_wrapped_bytes(const lna_context *ctx) {

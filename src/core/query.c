@@ -33,10 +33,6 @@ lna_order lna_order_of(const lna_array *a) {
     return a->order;
 }
 
-bool lna_has_readers(const lna_array *a) {
-    return a->storage->buffer && !lna_link_alone(&a->storage->buffer->readers);
-}
-
 lna_status lna_size(lna_context *ctx, const lna_array *a, int64_t dim, int64_t *extent) {
     int axis;
     if (!a)

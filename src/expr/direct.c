@@ -32,7 +32,7 @@ static void copy(char *out, const lna_layout *to, const char *in, const lna_layo
              from, size, rank - 1);
 }
 
-static const lna_layout *dense_like(lna_plan *plan, int rank, const int64_t *dims,
+static const lna_layout *dense_in(lna_plan *plan, int rank, const int64_t *dims,
                                     lna_order order) {
     plan->layout = (lna_layout){rank, 0, (int64_t *)dims, plan->strides};
     lna_dense_strides(rank, dims, order, plan->strides);
@@ -75,11 +75,31 @@ static bool shape_of(const lna_call *call, lna_shape *shape, lna_order *order) {
         lna_vote_order(&vote, &a->layout, a->order);
     }
     *order = vote.order;
-    return call->device == LNA_CPU && call->type != LNA_F16 && !lna_is_composite(call) &&
-           is_tiny(lna_product(shape->rank, shape->dims));
+    return call->device == LNA_CPU && is_tiny(lna_product(shape->rank, shape->dims));
 }
 
-static bool run(lna_context *ctx, const lna_call *call, const lna_layout *dense, int64_t elements,
+/* An operand that every array among them lies just as, in the call's type; or NULL. */
+static inline const lna_array *common_model(const lna_call *call) {
+    const lna_array *model = NULL;
+    for (int i = 0; i < call->arity; i++) {
+        if (call->operands[i].kind != LNA_VALUE_ARRAY)
+            continue;
+        const lna_array *a = call->operands[i].as.array;
+        if (!a->is_whole || !is_at_hand(a) || a->dtype != (i < call->first ? LNA_B8 : call->type) ||
+            (model && (a->layout.rank != model->layout.rank || a->order != model->order ||
+                       !lna_same_dims(&a->layout, &model->layout))))
+            return NULL;
+        model = a;
+    }
+    return model && model->layout.rank && is_tiny(model->elements) ? model : NULL;
+}
+
+static bool has_own_loop(const lna_call *call) {
+    return call->type != LNA_F16 && !lna_is_composite(call);
+}
+
+/* Without `dense`, the operands have a common model. */
+static inline bool run(lna_context *ctx, const lna_call *call, const lna_layout *dense, int64_t elements,
                 void *out) {
     room spare[3];
     const void *args[3] = {NULL};
@@ -88,7 +108,7 @@ static bool run(lna_context *ctx, const lna_call *call, const lna_layout *dense,
         const lna_value *value = &call->operands[i];
         if (value->kind == LNA_VALUE_ARRAY) {
             lna_dtype dtype = i < call->first ? LNA_B8 : call->type;
-            args[i] = stage(value->as.array, dense, elements, dtype, &spare[i]);
+            args[i] = dense ? stage(value->as.array, dense, elements, dtype, &spare[i]) : lna_data(value->as.array);
         } else if (!lna_pack(ctx, call->type, lna_adopt(*value, call->type), &spare[i])) {
             args[i] = &spare[i];
             uniform |= 1U << i;
@@ -110,10 +130,11 @@ static bool keep_if(bool done, lna_array **result) {
 bool lna_apply_directly(lna_context *ctx, const lna_call *call, lna_array **result) {
     lna_shape shape;
     lna_options options = {lna_op_result(call->op, call->type), LNA_ORDER_F, LNA_CPU};
-    if (!shape_of(call, &shape, &options.order))
+    const lna_array *model = common_model(call);
+    if (!has_own_loop(call) || (!model && !shape_of(call, &shape, &options.order)))
         return false;
-    lna_array *made = *result = lna_dense(ctx, shape.rank, shape.dims, options);
-    return keep_if(made && run(ctx, call, &made->layout, made->elements, lna_data(made)), result);
+    lna_array *made = *result = model ? lna_dense_like(ctx, model, options.dtype) : lna_dense(ctx, shape.rank, shape.dims, options);
+    return keep_if(made && run(ctx, call, model ? NULL : &made->layout, made->elements, lna_data(made)), result);
 }
 
 /* Like stage, but always into `out`. */
@@ -129,8 +150,13 @@ bool lna_copy_directly(lna_context *ctx, const lna_array *a, lna_options options
                        lna_array **result) {
     if (!is_tiny(a->elements) || !is_at_hand(a))
         return false;
-    lna_array *made = *result = lna_dense(ctx, a->layout.rank, a->layout.dims, options);
     ctx->shared.stats.kernels++;
+    if (a->is_whole && a->dtype == options.dtype && a->order == options.order) {
+        if ((*result = lna_dense_like(ctx, a, a->dtype)))
+            memcpy(lna_data(*result), lna_data(a), (size_t)(*result)->storage->buffer->bytes);
+        return *result != NULL;
+    }
+    lna_array *made = *result = lna_dense(ctx, a->layout.rank, a->layout.dims, options);
     return keep_if(made && stage_into(a, &made->layout, a->elements, made->dtype, lna_data(made)),
                    result);
 }
@@ -141,7 +167,7 @@ bool lna_fold_directly(lna_context *ctx, const lna_array *a, lna_dtype dtype, ln
         return false;
     lna_plan plan;
     room spare;
-    const lna_layout *dense = dense_like(&plan, a->layout.rank, a->layout.dims, a->order);
+    const lna_layout *dense = dense_in(&plan, a->layout.rank, a->layout.dims, a->order);
     const void *values = stage(a, dense, a->elements, dtype, &spare);
     if (!values || !(*result = lna_dense(ctx, 0, NULL, (lna_options){dtype, a->order, LNA_CPU})))
         return false;
@@ -159,7 +185,7 @@ static bool pick_offsets(const lna_array *a, int axis, const lna_array *indices,
     lna_plan plan;
     int64_t n = indices->elements;
     lna_loop *const *loops = lna_cpu_loops()->typed[LNA_S64]->apply;
-    const void *values = stage(indices, dense_like(&plan, 1, &n, LNA_ORDER_F), n, LNA_S64, offsets);
+    const void *values = stage(indices, dense_in(&plan, 1, &n, LNA_ORDER_F), n, LNA_S64, offsets);
     if (loops[LNA_POSITION](offsets, values, &a->layout.dims[axis], NULL, n, 2))
         return false;
     const int64_t *stride = &a->layout.strides[axis];
@@ -234,7 +260,7 @@ bool lna_write_directly(lna_context *ctx, const lna_array *a, const lna_layout *
         return false;
     lna_plan plan;
     room values;
-    const lna_layout *dense = dense_like(&plan, part->rank, part->dims, LNA_ORDER_F);
+    const lna_layout *dense = dense_in(&plan, part->rank, part->dims, LNA_ORDER_F);
     if (!read_value(ctx, value, dense, elements, a->dtype, &values))
         return false;
     ctx->shared.stats.kernels++;
@@ -248,12 +274,16 @@ bool lna_update_directly(lna_context *ctx, const lna_array *a, lna_op op,
     lna_shape shape;
     lna_order order;
     if (!is_tiny(a->elements) || !is_unread(a) || lna_type_call(ctx, op, operands, &call) ||
-        !shape_of(&call, &shape, &order) || lna_op_result(call.op, call.type) != a->dtype ||
+        !has_own_loop(&call) || lna_op_result(call.op, call.type) != a->dtype)
+        return false;
+    if (operands[0].kind == LNA_VALUE_ARRAY && operands[0].as.array == a && !lna_ops[call.op].fault && common_model(&call))
+        return run(ctx, &call, NULL, a->elements, lna_data(a));
+    if (!shape_of(&call, &shape, &order) ||
         !lna_broadcasts_to(&(lna_layout){.rank = shape.rank, .dims = shape.dims}, &a->layout))
         return false;
     lna_plan plan;
     room values;
-    const lna_layout *dense = dense_like(&plan, a->layout.rank, a->layout.dims, a->order);
+    const lna_layout *dense = dense_in(&plan, a->layout.rank, a->layout.dims, a->order);
     if (!run(ctx, &call, dense, a->elements, &values))
         return false;
     write_part(a, &a->layout, &values, dense);
@@ -268,7 +298,7 @@ bool lna_scatter_directly(lna_context *ctx, const lna_array *a, const lna_array 
     lna_plan plan;
     room values;
     int64_t n = indices->elements;
-    if (!read_value(ctx, value, dense_like(&plan, 1, &n, LNA_ORDER_F), n, a->dtype, &values))
+    if (!read_value(ctx, value, dense_in(&plan, 1, &n, LNA_ORDER_F), n, a->dtype, &values))
         return false;
     ctx->shared.stats.kernels++;
     lna_cpu_loops()->sized[lna_dtypes[a->dtype].size]->scatter(lna_data(a), offsets, &values, n);

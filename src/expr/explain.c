@@ -186,8 +186,6 @@ static copied *copy_graph(lna_context *paper, copied **list, const lna_node *nod
     copy->references = node->references;
     copy->serial = node->serial;
     copy->times_computed = node->times_computed;
-    if (node->kind == LNA_NODE_REDUCE)
-        copy->reduction = node->reduction;
     for (int i = 0; i < 3 && node->args[i]; i++) {
         copied *operand = copy_graph(paper, list, node->args[i]);
         if (!operand)

@@ -42,6 +42,7 @@ struct lna_node {
     int glimpses;       /* small views that were computed alone */
     int place;          /* in the walk that `visit` names */
     uint64_t serial, visit, surveyed;
+    uint64_t awaited; /* the context's `awaiting`, if a pass that is put off will need it */
     int64_t elements;
     int64_t widest; /* the most elements of any node that must run for this one */
     lna_node *args[3];
@@ -117,7 +118,7 @@ lna_node *lna_node_reduce(lna_context *ctx, lna_node *a, lna_action action, lna_
 /* Sets the order of an op's result, before anything uses it. */
 lna_node *lna_node_in_order(lna_node *node, lna_order order);
 
-/* A copy of `node`, as yet without operands, with another layout. Not for a reduction. */
+/* A copy of `node`, as yet without operands, with another layout. */
 lna_node *lna_node_like(lna_context *ctx, const lna_node *node, const lna_layout *layout,
                         lna_order order);
 
@@ -164,7 +165,8 @@ typedef struct lna_pass {
     int separate;   /* how many of them must be evaluated first */
     bool overflowed;
     int root_count, node_count;
-    bool recomputes; /* something that an earlier pass computed and did not store */
+    uint64_t awaiting;
+    bool recomputes; /* something that an earlier pass did not store, or that a later one needs */
     lna_node *roots[LNA_MAX_OUTPUTS];
     lna_buffer *buffers[LNA_MAX_OUTPUTS];
     lna_node *nodes[LNA_MAX_INSTRUCTIONS]; /* operands before their users; each at its `place` */
@@ -175,10 +177,14 @@ static inline lna_node *lna_root_value(lna_node *root) {
     return root->kind == LNA_NODE_REDUCE ? root->args[0] : root;
 }
 
+/* Whether a node only converts many values to a wider type, so its operand is better to store. */
+bool lna_policy_widens(const lna_node *node);
+
 /* Whether a pass of `elements` points must find `node` already evaluated. Work under a broadcast
  * would be done again for every copy. */
 static inline bool lna_policy_separate(const lna_node *node, int64_t elements) {
-    return node->args[0] && (node->kind == LNA_NODE_REDUCE || node->elements < elements);
+    return node->args[0] && (node->kind == LNA_NODE_REDUCE ||
+                             (node->elements < elements && !lna_policy_widens(node)));
 }
 
 /* Whether a pending reduction is worth running in a pass that walked its nodes with `visit`. */

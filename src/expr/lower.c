@@ -9,6 +9,7 @@ typedef struct {
     lna_program *program;
     int axes[LNA_MAX_RANK];                /* the space's axis for each dimension of the program */
     uint16_t values[LNA_MAX_INSTRUCTIONS]; /* the instruction for each node's place */
+    bool repeats[LNA_MAX_INSTRUCTIONS];    /* by place: that instruction was there already */
     int load_count;
     const lna_node *loads[LNA_MAX_INSTRUCTIONS];
 } lowering;
@@ -78,6 +79,17 @@ static const lna_node *twin(lowering *out, const lna_node *load) {
     return NULL;
 }
 
+/* An op is looked for among the earlier ones only if an operand of it was a repeat. */
+static int earlier_op(const lowering *out, const lna_node *node, const lna_instruction *made) {
+    bool likely = false;
+    for (int i = 0; i < 3 && node->args[i]; i++)
+        likely |= out->repeats[node->args[i]->place];
+    for (int i = made->args[0] + 1; likely && i < out->program->instruction_count; i++)
+        if (!memcmp(&out->program->instructions[i], made, sizeof *made))
+            return i;
+    return -1;
+}
+
 static uint16_t add_instruction(lowering *out, const lna_node *node) {
     static const uint8_t codes[] = {
         [LNA_NODE_LOAD] = LNA_CODE_LOAD,     [LNA_NODE_CONSTANT] = LNA_CODE_SCALAR,
@@ -91,6 +103,10 @@ static uint16_t add_instruction(lowering *out, const lna_node *node) {
         lna_dtype type = node->args[lna_ops[node->op].arity - 1]->dtype;
         made.op = (uint8_t)node->op;
         made.type = (uint8_t)(type == LNA_F16 ? LNA_U16 : type);
+        int earlier = earlier_op(out, node, &made);
+        out->repeats[node->place] = earlier >= 0;
+        if (earlier >= 0)
+            return (uint16_t)earlier;
     } else if (node->kind == LNA_NODE_CONSTANT) {
         made.slot = (uint16_t)program->scalar_count++;
         program->scalars[made.slot] = node->scalar;
@@ -175,6 +191,7 @@ void lna_lower(const lna_pass *pass, lna_program *program) {
     for (int i = 0; i < pass->node_count; i++) {
         const lna_node *node = pass->nodes[i];
         const lna_node *same = node->kind == LNA_NODE_LOAD ? twin(&out, node) : NULL;
+        out.repeats[i] = same != NULL;
         out.values[i] = same ? out.values[same->place] : add_instruction(&out, node);
     }
     for (int i = 0; i < pass->root_count; i++)

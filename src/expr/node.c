@@ -21,7 +21,7 @@ static inline lna_node *new_node(lna_context *ctx, lna_node_kind kind, const lna
     node->reads_exposed = false;
     node->times_computed = node->glimpses = 0;
     node->serial = ++ctx->serial;
-    node->visit = node->surveyed = 0;
+    node->visit = node->surveyed = node->awaited = 0;
     node->widest = node->elements = elements;
     node->args[0] = node->args[1] = node->args[2] = NULL;
     node->buffer = NULL;
@@ -135,7 +135,10 @@ lna_node *lna_node_like(lna_context *ctx, const lna_node *node, const lna_layout
     if (twin->kind >= LNA_NODE_APPLY)
         make_dense(twin);
     twin->op = node->op;
-    twin->scalar = node->scalar;
+    if (node->kind == LNA_NODE_REDUCE)
+        twin->reduction = node->reduction;
+    else if (node->kind == LNA_NODE_CONSTANT)
+        twin->scalar = node->scalar;
     if (node->buffer) {
         node->buffer->references++;
         read_from(twin, node->buffer);

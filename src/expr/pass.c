@@ -18,7 +18,7 @@ static void visit(lna_pass *pass, lna_node *node) {
     if (lna_policy_separate(node, pass->elements)) {
         pass->separate++;
     } else if (node->args[0]) {
-        pass->recomputes |= node->times_computed > 0;
+        pass->recomputes |= node->times_computed > 0 || node->awaited == pass->awaiting;
         for (int i = 0; i < 3 && node->args[i]; i++)
             if (node->args[i]->args[0])
                 visit(pass, node->args[i]);
@@ -32,6 +32,7 @@ static void visit(lna_pass *pass, lna_node *node) {
 /* Lists the nodes of the pass afresh. */
 static void walk(lna_context *ctx, lna_pass *pass) {
     pass->visit = ctx->last_walk = ++ctx->serial;
+    pass->awaiting = ctx->awaiting ? ctx->awaiting : pass->visit;
     pass->node_count = pass->separate = 0;
     pass->overflowed = pass->recomputes = false;
     for (int i = 0; i < pass->root_count; i++)
@@ -82,10 +83,16 @@ static lna_status prepare(lna_context *ctx, lna_pass *pass) {
     if (!pass->separate)
         return LNA_OK;
     int count = 0;
-    for (int i = 0; i < pass->node_count; i++)
+    for (int i = 0; i < pass->node_count; i++) {
         if (lna_policy_separate(pass->nodes[i], pass->elements))
             pass->nodes[count++] = lna_node_retain(pass->nodes[i]);
+        else
+            pass->nodes[i]->awaited = pass->awaiting;
+    }
+    uint64_t outer = ctx->awaiting;
+    ctx->awaiting = pass->awaiting;
     lna_status status = lna_evaluate(ctx, count, pass->nodes);
+    ctx->awaiting = outer;
     while (count)
         lna_node_release(ctx, pass->nodes[--count]);
     drop_roots(ctx, pass, false);
@@ -166,7 +173,8 @@ static lna_status launch(lna_context *ctx, lna_pass *pass) {
     ctx->shared.stats.kernels++;
     for (int i = 0; i < pass->node_count; i++) {
         lna_node *node = pass->nodes[i];
-        node->times_computed += node->times_computed < INT16_MAX;
+        bool counts = node->awaited != pass->awaiting; /* else the waiting pass counts for both */
+        node->times_computed += counts && node->times_computed < INT16_MAX;
         if (node->buffer && !node->buffer->data)
             return LNA_FAIL(ctx, LNA_INVALID,
                             "this result is lost: the host reclaimed its input, and there was no "

@@ -16,6 +16,9 @@ enum {
     FAR_LARGER = 8,         /* than its inputs: such a value is recomputed this many times too */
     GLIMPSE = 1 << 16,      /* a view this many times smaller is computed alone, */
     MAX_GLIMPSES = 64,      /* this often */
+    RESTRICTED = 1 << 14,   /* elements: a smaller whole is computed sooner than it is cut up */
+    NEAR_BYTES = 1 << 20,   /* a value that stays in a core's own cache */
+    CACHED_BYTES = 1 << 24, /* and in the shared one */
     RANDOM_COST = 6,
     GATHER_COST = 6
 };
@@ -239,7 +242,7 @@ bool lna_policy_restrict(const lna_array *view, lna_node *const *graph, int coun
     bool glimpse = view->elements <= whole->elements / GLIMPSE && whole->glimpses < MAX_GLIMPSES;
     if (glimpse)
         whole->glimpses++;
-    else if (bytes_of(whole) >= ORPHAN_BYTES && too_large_to_keep(whole, inputs))
+    else if (whole->elements >= RESTRICTED && too_large_to_keep(whole, inputs))
         whole->times_computed += whole->times_computed < FAR_LARGER;
     else
         return false;
@@ -247,6 +250,11 @@ bool lna_policy_restrict(const lna_array *view, lna_node *const *graph, int coun
 }
 
 /* ---- Shaping a pass ---- */
+
+bool lna_policy_widens(const lna_node *node) {
+    return node->kind == LNA_NODE_APPLY && node->op == lna_conversion(node->dtype) &&
+           bytes_of(node) > lna_most(bytes_of(node->args[0]), NEAR_BYTES);
+}
 
 static bool reads_same(const lna_pass *pass, const lna_node *load) {
     for (int i = 0; i < pass->node_count; i++)
@@ -272,27 +280,30 @@ bool lna_policy_join(const lna_pass *pass, const lna_node *input, uint64_t visit
     return shares_work(pass, input, visit, 3);
 }
 
-static bool worth_storing(const lna_node *node, int64_t cost, int64_t inputs) {
-    return !is_leaf(node) && node->references > 1 && node->times_computed * cost >= STORE_COST &&
+static bool worth_storing(const lna_node *node, int64_t saved, int64_t inputs) {
+    return !is_leaf(node) && node->references > 1 && saved >= STORE_COST &&
            !too_large_to_keep(node, inputs);
 }
 
-/* Candidates are the values that were computed before and that something new now uses. */
+/* Candidates are the values that were computed before and that something new now uses, and the last
+ * of those that a waiting pass would compute again. */
 int lna_policy_keep(const lna_pass *pass, lna_node **kept, int room) {
     if (!pass->recomputes)
         return 0;
     int64_t cost[LNA_MAX_INSTRUCTIONS], inputs[LNA_MAX_INSTRUCTIONS];
-    bool used_anew[LNA_MAX_INSTRUCTIONS];
+    bool used_anew[LNA_MAX_INSTRUCTIONS], awaited[LNA_MAX_INSTRUCTIONS];
     for (int i = 0; i < pass->node_count; i++) {
         const lna_node *node = pass->nodes[i];
         cost[i] = own_cost(node);
         inputs[i] = node->kind == LNA_NODE_APPLY ? 0 : node->elements;
         used_anew[i] = false;
+        awaited[i] = node->awaited == pass->awaiting && bytes_of(node) <= CACHED_BYTES;
         for (int k = 0; k < 3 && node->args[k]; k++) {
             int arg = node->args[k]->place;
             cost[i] = lna_least(cost[i] + cost[arg], STORE_COST);
             inputs[i] = lna_most(inputs[i], inputs[arg]);
             used_anew[arg] |= node->times_computed == 0;
+            awaited[arg] &= node->awaited != pass->awaiting;
         }
     }
     if (pass->target)
@@ -301,10 +312,12 @@ int lna_policy_keep(const lna_pass *pass, lna_node **kept, int room) {
         used_anew[lna_root_value(pass->roots[i])->place] = true;
     for (int i = 0; i < pass->root_count; i++)
         if (pass->roots[i]->kind != LNA_NODE_REDUCE)
-            used_anew[pass->roots[i]->place] = false;
+            used_anew[pass->roots[i]->place] = awaited[pass->roots[i]->place] = false;
     int count = 0;
-    for (int i = 0; i < pass->node_count && count < room; i++)
-        if (used_anew[i] && worth_storing(pass->nodes[i], cost[i], inputs[i]))
+    for (int i = 0; i < pass->node_count && count < room; i++) {
+        int uses = awaited[i] + (used_anew[i] ? pass->nodes[i]->times_computed : 0);
+        if (worth_storing(pass->nodes[i], uses * cost[i], inputs[i]))
             kept[count++] = pass->nodes[i];
+    }
     return count;
 }

@@ -135,6 +135,22 @@ describe("the collector", function()
         end
       end)
 
+      huge("frees a large dead intermediate before the next one is computed", function()
+        local source <close> = la.ones(8192, 2048):eval()
+        local function work()
+          local doubled = (source * 2):eval()
+          return doubled:sum() + doubled:max()
+        end
+        collectgarbage()
+        local start = la.memory().used
+        for _ = 1, 4 do
+          work()
+          local result = (source + 1):eval()
+          assert.is_true(la.memory().used - start < 100 * MB)
+          result:free()
+        end
+      end)
+
       huge("keeps memory flat beside a 100 MB Lua heap", function()
         local heap = support.lua_heap(100)
         assert.is_true(growth(4 * MB, 80, 4) < 500 * MB)

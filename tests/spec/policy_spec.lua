@@ -39,6 +39,46 @@ describe("the engine", function()
     assert.equal(800000, growth(function() return roots:max() + roots:min() end))
   end)
 
+  it("computes a costly value once, when it is both reduced and divided by the result", function()
+    local x = computed(la.zeros(300, 200, "f64") + la.range(1, 200).T)
+    local e = (x - x:max(1)):exp()
+    local shares = computed(e / e:sum(1))
+    assert.matches("no kernel", la.explain(e))
+    assert.equal(1 / 300, shares(7, 9))
+  end)
+
+  it("does not store such a value if it is too large for the cache", function()
+    local x = computed(la.zeros(3000, 2000))
+    local bytes, kept = growth(function()
+      local e = x:exp()
+      return {e, computed(e / e:sum(1))}
+    end)
+    assert.is_true(bytes < 1.1 * 4 * x:elements())
+    assert.near(1 / 3000, kept[2](7, 9), 1e-10)
+  end)
+
+  it("stores a large mask under a broadcast as a mask, and not as the type that it meets", function()
+    local x = computed(la.range(1, 600000, 1, "f64"):reshape(-1, 2))
+    local labels = computed(la.range(1, 300000) % 3)
+    local bytes, kept = growth(function()
+      local chosen = labels:eq(0):as_type("f64")
+      return {chosen, computed((x * chosen):sum(1))}
+    end)
+    assert.is_true(bytes < 2 * #labels)
+    assert.equal(3 * 100000 * 100001 / 2, kept[2](1, 1))
+  end)
+
+  it("does not copy a matrix to set its edge, for the sake of an update that is over", function()
+    local a, b = computed(la.ones(300, 300)), computed(la.zeros(300, 300))
+    local copies = la.stats().copies
+    for step = 1, 10 do
+      a[1] = step
+      b["2:"]:addi(0.5 * (a["2:"] - a[":-2"]))
+    end
+    assert.equal(copies, la.stats().copies)
+    assert.equal(-22.5, b(2, 1))
+  end)
+
   it("runs a time loop in few passes", function()
     local c = computed(la.constant(0.125, 5000, "f64"))
     local x, y = c, c
