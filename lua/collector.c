@@ -14,7 +14,7 @@ enum {
     LOAN_PER_HEAP = 8,      /* lent memory cannot move, so its copy is all loss */
     LEAST_FULL = 8 << 20,
     HEAPS_PER_FULL = 3,
-    RESULT_PER_HEAP = 64
+    RESULT_PER_HEAP = 16
 };
 
 static int64_t weigh(const lnl_state *state) {
@@ -69,8 +69,7 @@ void lnl_avoid_copy(lua_State *L, lnl_state *state, lnl_cost *cost, const void *
 
 static int64_t write_cost(const lnl_state *state, const void *target) {
     const lnl_handle *handle = target;
-    return lnl_is_live(state, handle) ? lna_write_cost(handle->slot->array)
-                                      : 0;
+    return lnl_is_live(state, handle) ? lna_write_cost(handle->slot->array) : 0;
 }
 
 void lnl_before_write(const lnl_call *call) {

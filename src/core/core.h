@@ -61,12 +61,12 @@ typedef struct {
     int size_class;
     lna_device device;
     int references;
-    bool is_foreign;  /* the host's memory; `data` is NULL once it is reclaimed */
-    uint64_t visit;   /* the last graph walk that counted it */
+    bool is_foreign;   /* the host's memory; `data` is NULL once it is reclaimed */
+    uint64_t visit;    /* the last graph walk that counted it */
     uint64_t accepted; /* a collector has found its readers up to this serial alive */
-    lna_link readers; /* nodes */
-    lna_link link;    /* in the pool's size class, or among the context's orphans */
-    lna_link age;     /* in the pool */
+    lna_link readers;  /* nodes */
+    lna_link link;     /* in the pool's size class, or among the context's orphans */
+    lna_link age;      /* in the pool */
 } lna_buffer;
 
 enum { LNA_SIZE_CLASSES = 8 * 64, LNA_RECORD_CLASSES = 16 };

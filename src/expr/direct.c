@@ -32,8 +32,7 @@ static void copy(char *out, const lna_layout *to, const char *in, const lna_layo
              from, size, rank - 1);
 }
 
-static const lna_layout *dense_in(lna_plan *plan, int rank, const int64_t *dims,
-                                    lna_order order) {
+static const lna_layout *dense_in(lna_plan *plan, int rank, const int64_t *dims, lna_order order) {
     plan->layout = (lna_layout){rank, 0, (int64_t *)dims, plan->strides};
     lna_dense_strides(rank, dims, order, plan->strides);
     return &plan->layout;
@@ -99,8 +98,8 @@ static bool has_own_loop(const lna_call *call) {
 }
 
 /* Without `dense`, the operands have a common model. */
-static inline bool run(lna_context *ctx, const lna_call *call, const lna_layout *dense, int64_t elements,
-                void *out) {
+static inline bool run(lna_context *ctx, const lna_call *call, const lna_layout *dense,
+                       int64_t elements, void *out) {
     room spare[3];
     const void *args[3] = {NULL};
     unsigned uniform = 0;
@@ -108,7 +107,8 @@ static inline bool run(lna_context *ctx, const lna_call *call, const lna_layout 
         const lna_value *value = &call->operands[i];
         if (value->kind == LNA_VALUE_ARRAY) {
             lna_dtype dtype = i < call->first ? LNA_B8 : call->type;
-            args[i] = dense ? stage(value->as.array, dense, elements, dtype, &spare[i]) : lna_data(value->as.array);
+            args[i] = dense ? stage(value->as.array, dense, elements, dtype, &spare[i])
+                            : lna_data(value->as.array);
         } else if (!lna_pack(ctx, call->type, lna_adopt(*value, call->type), &spare[i])) {
             args[i] = &spare[i];
             uniform |= 1U << i;
@@ -133,8 +133,11 @@ bool lna_apply_directly(lna_context *ctx, const lna_call *call, lna_array **resu
     const lna_array *model = common_model(call);
     if (!has_own_loop(call) || (!model && !shape_of(call, &shape, &options.order)))
         return false;
-    lna_array *made = *result = model ? lna_dense_like(ctx, model, options.dtype) : lna_dense(ctx, shape.rank, shape.dims, options);
-    return keep_if(made && run(ctx, call, model ? NULL : &made->layout, made->elements, lna_data(made)), result);
+    lna_array *made = *result = model ? lna_dense_like(ctx, model, options.dtype)
+                                      : lna_dense(ctx, shape.rank, shape.dims, options);
+    return keep_if(made &&
+                       run(ctx, call, model ? NULL : &made->layout, made->elements, lna_data(made)),
+                   result);
 }
 
 /* Like stage, but always into `out`. */
@@ -276,7 +279,8 @@ bool lna_update_directly(lna_context *ctx, const lna_array *a, lna_op op,
     if (!is_tiny(a->elements) || !is_unread(a) || lna_type_call(ctx, op, operands, &call) ||
         !has_own_loop(&call) || lna_op_result(call.op, call.type) != a->dtype)
         return false;
-    if (operands[0].kind == LNA_VALUE_ARRAY && operands[0].as.array == a && !lna_ops[call.op].fault && common_model(&call))
+    if (operands[0].kind == LNA_VALUE_ARRAY && operands[0].as.array == a &&
+        !lna_ops[call.op].fault && common_model(&call))
         return run(ctx, &call, NULL, a->elements, lna_data(a));
     if (!shape_of(&call, &shape, &order) ||
         !lna_broadcasts_to(&(lna_layout){.rank = shape.rank, .dims = shape.dims}, &a->layout))

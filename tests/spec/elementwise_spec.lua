@@ -221,3 +221,15 @@ describe("writing in place", function()
     holds({0.5}, la.ones(1):assign(la.array({0.5 + 1e-12}, "f64")))
   end)
 end)
+
+describe("dividing by a power of two", function()
+  it("rounds as a division does, down among the subnormals too", function()
+    for dtype, least in pairs {f32 = 2.0 ^ -149, f64 = 2.0 ^ -1074} do
+      local x = la.range(-500, 500, 1, dtype) * least
+      for _, divisor in ipairs {4, -0.5, 2.0 ^ 125, 2.0 ^ -125, 2.0 ^ 127, 2.0 ^ -140} do
+        local expected = x / la.constant(divisor, #x, dtype)
+        assert.equal(expected:to_ctype(), (x / divisor):to_ctype())
+      end
+    end
+  end)
+end)

@@ -43,7 +43,7 @@ describe("the engine", function()
     local x = computed(la.zeros(300, 200, "f64") + la.range(1, 200).T)
     local e = (x - x:max(1)):exp()
     local shares = computed(e / e:sum(1))
-    assert.matches("no kernel", la.explain(e))
+    assert.equal(0, kernels(function() la.eval(e) end))
     assert.equal(1 / 300, shares(7, 9))
   end)
 
