@@ -136,19 +136,15 @@ describe("the collector", function()
       end)
 
       huge("frees a large dead intermediate before the next one is computed", function()
-        local source <close> = la.ones(8192, 2048):eval()
-        local function work()
-          local doubled = (source * 2):eval()
-          return doubled:sum() + doubled:max()
-        end
-        collectgarbage()
-        local start = la.memory().used
-        for _ = 1, 4 do
-          work()
-          local result = (source + 1):eval()
-          assert.is_true(la.memory().used - start < 100 * MB)
-          result:free()
-        end
+        local printed = support.run({"-e", ("collectgarbage(%q)"):format(mode), "-e", [[
+          local source = la.ones(4096, 2048):eval()
+          local function work()
+            local doubled = (source * 2):eval()
+            return doubled:sum() + doubled:max()
+          end
+          for _ = 1, 4 do work() end
+          print(la.memory().peak >> 20)]]})
+        assert.equal("64\n", printed)
       end)
 
       huge("keeps memory flat beside a 100 MB Lua heap", function()
