@@ -217,8 +217,8 @@ int lnl_return(lnl_call *call, lna_array *array) {
         lna_free(array);
         lnl_error(call, "internal error: no userdata was reserved for the result");
     }
-    call->blanks--;
-    lua_pushvalue(L, call->blank++);
+    /* The newest goes first, since Lua searches from there for what it gives a finalizer. */
+    lua_pushvalue(L, call->blank + --call->blanks);
     if (call->state->pace.survived > LNL_LARGE / 2)
         lnl_expect(call->state, array);
     if (!lnl_attach(call->state, lua_touserdata(L, -1), array))
@@ -232,14 +232,15 @@ int lnl_return_sparse(lnl_call *call, lna_sparse *sparse) {
     lua_State *L = call->L;
     if (!sparse)
         return LNL_FAILED;
-    if (!call->blanks || !lnl_attach(call->state, lua_touserdata(L, call->blank), NULL)) {
+    int blank = call->blank + call->blanks - 1;
+    if (!call->blanks || !lnl_attach(call->state, lua_touserdata(L, blank), NULL)) {
         lna_sparse_free(sparse);
         lnl_error(call, "not enough memory");
     }
     call->state->live.previous->sparse = sparse;
     call->state->made_sparse = true;
     call->blanks--;
-    lua_pushvalue(L, call->blank++);
+    lua_pushvalue(L, blank);
     lua_rawgetp(L, LUA_REGISTRYINDEX, &call->state->sparse_metatable);
     lua_setmetatable(L, -2);
     return 1;

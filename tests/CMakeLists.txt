@@ -46,9 +46,9 @@ add_test(NAME lazy_spec_compiled WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
 list(APPEND tests lazy_spec_compiled)
 
 add_subdirectory(engine)
-add_subdirectory(long)
 add_subdirectory(oracle)
 add_subdirectory(limited)
+add_subdirectory(long)
 
 # These run uninstrumented programs, and two of them compile the project again.
 if(NOT LUNARRAY_SANITIZE)

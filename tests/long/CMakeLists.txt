@@ -20,6 +20,16 @@ add_long_test(huge_arrays ${interpreter} ${BUSTED_SCRIPT} tests/long/huge_spec.l
 set_tests_properties(long_huge_arrays PROPERTIES RUN_SERIAL ON
                      SKIP_REGULAR_EXPRESSION " 0 failures / 0 errors / [1-9][0-9]* pending")
 
+add_long_test(limits ${CMAKE_COMMAND} -E env LUNARRAY_LONG=1
+              ${interpreter} ${BUSTED_SCRIPT} tests/spec/limits_spec.lua)
+add_long_test(maths ${NUMPY_PYTHON} -B tests/oracle/maths.py 1000000)
+add_long_test(allocations ${CMAKE_COMMAND} -E env LUNARRAY_LONG=1
+              $<TARGET_FILE:limited_host> tests/limited/allocations.lua)
+foreach(seed 2 3 4 5)
+  add_long_test(arguments_${seed} ${CMAKE_COMMAND} -E env LUNARRAY_SEED=${seed}
+                $<TARGET_FILE:limited_host> tests/limited/arguments.lua)
+endforeach()
+
 add_executable(soak_host soak_host.c)
 target_include_directories(soak_host PRIVATE ..)
 target_link_libraries(soak_host PRIVATE lunarray_host)
