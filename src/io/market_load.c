@@ -315,7 +315,8 @@ static lna_status read_file(reading *read, lna_scanner *scan) {
 
 static lna_status load_market(lna_loading *load) {
     reading read = {.load = load, .file = {load, ' ', '%', LNA_NO_COMMENTS}, .dims = {-1}};
-    lna_scanner scan = {.next = lna_bom_bytes(load), .line = 1};
+    lna_scanner scan = {.line = 1};
+    LNA_TRY(lna_skip_bom(load, &scan.next));
     lna_status status = read_file(&read, &scan);
     lna_scan_free(&scan);
     return status;

@@ -181,6 +181,7 @@ static lna_status read_window(window *in, int64_t spare) {
     const lna_loading *load = in->file->load;
     int64_t left = load->bytes - scan->next;
     int64_t bytes = lna_least(lna_least(scan->stop - scan->next, WINDOW_BYTES) + spare, left);
+    bytes = lna_least(bytes, MAX_ROW_BYTES);
     if (spare > (scan->guess_limit ? scan->guess_limit : MAX_ROW_BYTES))
         return LNA_SCAN_FAIL(scan,
                              "line %" PRId64 " is longer than %d bytes, or a quote is never closed",
@@ -254,11 +255,10 @@ void lna_scan_free(lna_scanner *scan) {
     free(scan->row.cells);
 }
 
-int64_t lna_bom_bytes(const lna_loading *load) {
+lna_status lna_skip_bom(const lna_loading *load, int64_t *position) {
     char start[4 * sizeof LNA_BOM] = "";
-    int64_t length = 0;
-    lna_read_at(load->file, start, lna_least(load->bytes, sizeof start - 1), 0);
-    while (!strncmp(start + length, LNA_BOM, strlen(LNA_BOM)))
-        length += strlen(LNA_BOM);
-    return length;
+    const char *cause = lna_read_at(load->file, start, lna_least(load->bytes, sizeof start - 1), 0);
+    for (*position = 0; !strncmp(start + *position, LNA_BOM, strlen(LNA_BOM));)
+        *position += strlen(LNA_BOM);
+    return cause ? LNA_BAD_FILE(load->ctx, "%s", cause) : LNA_OK;
 }

@@ -54,8 +54,8 @@ lna_status lna_scan_rows(const lna_text_file *file, lna_scanner *scan, lna_row_v
 /* Makes the scan's failure, if any, the context's. */
 lna_status lna_scan_status(lna_context *ctx, const lna_scanner *scan);
 void lna_scan_free(lna_scanner *scan);
-/* The length of the byte-order marks that the file begins with. */
-int64_t lna_bom_bytes(const lna_loading *load);
+/* Gives the position after any byte-order marks that the file begins with. */
+lna_status lna_skip_bom(const lna_loading *load, int64_t *position);
 
 /* ---- Waves (waves.c) ----
  *

@@ -119,6 +119,21 @@ static bool is_spaced(const lna_loading *load, const sample *spaced, const sampl
 
 enum { COMMAS, SEMICOLONS, TABS, BARS, SPACES, CANDIDATES };
 
+/* A .tsv file is split at tabs, so one of another kind would pass for a column of text. */
+static lna_status choose_tabs(const lna_loading *load, const sample *samples,
+                              const sample **chosen) {
+    *chosen = &samples[TABS];
+    if (samples[TABS].split || is_numeric(&samples[TABS]))
+        return LNA_OK;
+    for (const sample *seen = samples; seen < samples + SPACES; seen++)
+        if (is_even(seen) && seen->sum.numbers)
+            return LNA_BAD_FILE(load->ctx,
+                                "has no tabs; pass {delimiter = \"%c\"}, or {delimiter = \"\\t\"} "
+                                "if it is one column",
+                                seen->delimiter);
+    return LNA_OK;
+}
+
 static lna_status choose(const lna_loading *load, const sample *samples, const sample **chosen) {
     const sample *best = samples, *rival = NULL, *whole = &samples[SEMICOLONS];
     for (const sample *seen = samples + 1; seen < samples + SPACES; seen++)
@@ -160,7 +175,7 @@ static lna_status find_delimiter(lna_table_place *place, lna_scanner *scan, int6
     for (int i = 0; !status && candidates[i]; i++)
         status = take_sample(place, scan, candidates[i], &samples[i]);
     if (!status && !*given)
-        status = choose(load, samples, &chosen);
+        status = (load->delimiter == '\t' ? choose_tabs : choose)(load, samples, &chosen);
     if (!status) {
         place->file.delimiter = chosen->delimiter;
         *first_row = chosen->titles ? chosen->rows[chosen->titles].start : 0;
@@ -236,15 +251,19 @@ lna_status lna_find_table(const lna_loading *load, lna_table_place *place) {
         file.comment = options->comment;
         file.comments = options->comment == '\n' ? LNA_NO_COMMENTS : LNA_ALL_COMMENTS;
     }
-    *place = (lna_table_place){file, lna_bom_bytes(load), 1};
+    *place = (lna_table_place){file, 0, 1};
+    LNA_TRY(lna_skip_bom(load, &place->start));
     load->contents->dialect.bom = place->start > 0;
     /* Excel's way to state the delimiter: a first line such as "sep=;". */
     char opening[8] = "";
-    lna_read_at(load->file, opening, lna_least(load->bytes - place->start, 7), place->start);
+    const char *cause =
+        lna_read_at(load->file, opening, lna_least(load->bytes - place->start, 7), place->start);
+    if (cause)
+        return LNA_BAD_FILE(load->ctx, "%s", cause);
     bool is_stated = !strncmp(opening, "sep=", 4) && strcspn(opening, "\r\n") == 5 &&
                      strchr(DELIMITERS, opening[4]);
-    if (!file.delimiter)
-        place->file.delimiter = (char)(is_stated ? opening[4] : load->delimiter == '\t' ? '\t' : 0);
+    if (!file.delimiter && is_stated)
+        place->file.delimiter = opening[4];
     LNA_TRY(skip_lines(place, lna_most(options->skip, is_stated)));
     lna_scanner scan = {0};
     int64_t first_row = 0;

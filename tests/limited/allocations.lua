@@ -24,6 +24,7 @@ local operands = {
     local a = la.randu(n, n):eval()
     return {a, a + 1, a.T * 2, a:sum(1)}
   end,
+  w = function(n) return la.randu(n):broadcast_to(n, 4000) end, -- enough for threads
   file = function() -- replacing a file waits for the disk, so each attempt starts with none
     support.remove_files("^file")
     return "file"
@@ -98,7 +99,45 @@ la.save(file .. ".mtx", s), la.load(file .. ".mtx")
 la.save_array("a", a, file .. ".af"), la.read_array(file .. ".af", 1)
 la.save(file .. ".tsv", la.load(csv)), la.load(file .. ".tsv")
 la.scope(function() return {a + 1, (b * 2):sum(1)} end)
+a:permute(2, 1), a:unsqueeze():squeeze(), v:broadcast_to(n, 2), a:take({2, 1}), a:to("cpu")
+a:slice(2), a:tensor_along(2, {1}), a:shape_info(), a:strides()
+(function() for _, tensor in a:tensors({1}) do return tensor end end)()
+a[{{1, 2}}]:to_list(), z(1, 1):item(), la.complex(a, b), z:sum()
+la.array(a:device_ptr(), {n}, "f64")
+a:cumprod(), a:percentile(50), h:trace(), h:svdvals(), h:eigvalsh(), h:eigvals(), h:slogdet()
+z:ifftn(), a:rfft(67):irfft(), la.fftfreq(n), a:convolve(b, "same", {method = "fft"})
+k:reshape(n, n):matmul(i), k:convolve(i)
+s:sparse_indices(), s:sparse_info(), s:sum(1, {sparse = true}), s[i], s:as_type("f64"):sum(1)
+la.parse_dates({"2024-02-29", "", "2001-01-01T10:00:00Z"})
+printed(la.display, z[{{1, 2}, {1, 2}}]), printed(la.explain, a:exp():sum(1))
+la.save(file .. ".h5", {["g/a"] = a}), la.load(file .. ".h5"), la.list_arrays(file .. ".h5")
+la.save(file .. ".jpg", a), la.load(file .. ".jpg")
+la.save(file .. ".mtx", z), la.load(file .. ".mtx")
+la.save(file .. ".csv", a), la.load(file .. ".csv")
+la.save(file .. ".npy", a), la.load(file .. ".npy", {map = true})
+la.save_array("a", a, file .. ".af"), la.save_array("b", b, file .. ".af", true)
+w:exp():sum(1), w.T:sum(), w:cumsum():max(), w:flat():argsort():sum(), w:lt(0.1):find():sum()
 ]]
+-- Scripts draw these, with thousands of Lua's own allocations.
+local long_cases = [[
+printed(la.plot, v, {title = "a"})
+printed(la.hist, v)
+printed(la.imshow, a[{{1, 3}, {1, 3}}])
+printed(la.help, "sum")
+printed(la.who) and 1
+printed(la.profile, la.sum, p) and 1
+]]
+cases = cases .. (os.getenv("LUNARRAY_LONG") and long_cases or "")
+
+local say = print
+
+-- Gives what a function prints.
+local function printed(action, ...)
+  local text = ""
+  _G.print = function(line) text = text .. line end
+  action(...)
+  return text
+end
 
 local function compute(...)
   local results = {...}
@@ -110,8 +149,10 @@ local function compute(...)
   return results
 end
 
+local globals = {la = la, printed = printed, select = select, tostring = tostring}
+
 local function make(case, n)
-  local made = setmetatable({}, {__index = _G})
+  local made = setmetatable({}, {__index = globals})
   la.seed(1)
   for name in case:gmatch("%f[%w_]%a+%f[^%w_]") do
     made[name] = made[name] or operands[name] and operands[name](n)
@@ -164,10 +205,10 @@ for case in cases:gmatch("[^\n]+") do
         attempts = attempts + result
       else
         failures = failures + 1
-        print(("%s\n  n = %d, persist = %s, %s"):format(case, n, persist, result))
+        say(("%s\n  n = %d, persist = %s, %s"):format(case, n, persist, result))
       end
     end
   end
 end
-print(attempts .. " allocations failed in turn")
+say(attempts .. " allocations failed in turn")
 assert(failures == 0 and attempts > 0, failures .. " cases failed")

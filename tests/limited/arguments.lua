@@ -1,6 +1,6 @@
--- Calls every public function, method and metamethod with wrong, missing and extreme arguments. Each
--- call must give a result, or an error that names a function, and leak nothing. An argument picks
--- one function, and lists its calls. LUNARRAY_SEED chooses other calls. No path leaves the folder.
+-- Calls every public function, method and metamethod with wrong, missing and extreme arguments.
+-- Each call must give a result, or an error that names a function, and leak nothing. An argument
+-- picks one function, and lists its calls. LUNARRAY_SEED chooses others. No path leaves the folder.
 -- luacheck: read globals la bytes_held entries
 local only = ...
 la.set_device("cpu")

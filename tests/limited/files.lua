@@ -48,6 +48,8 @@ add("x.mtx", "la.save(file, s)", "la.save(file, s * 2)", "la.load(file)")
 add("x.csv", "la.save(file, tall)", "la.load(file)")
 add("x.csv", "la.save(file, {name = {'p', 'q', 'r'}, size = b[':, 1']})",
     "la.save(file, la.load(file))")
+values.write = support.write
+add("x.csv", [[write(file, "\u{FEFF}sep=;\nname;a,b\nfig;1,5\n")]], "la.load(file)")
 add("x.svg", "", "la.plot(b, {file = file})")
 assert(os.execute("ln -s x.npy link.npy"))
 

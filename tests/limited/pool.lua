@@ -81,7 +81,8 @@ end
 
 -- A table that claims to have every item.
 function helpers.endless()
-  return setmetatable({}, {__len = function() return 1 << 40 end, __index = function() return 1 end})
+  return setmetatable({}, {__len = function() return 1 << 40 end,
+                           __index = function() return 1 end})
 end
 
 function helpers.dangling()
