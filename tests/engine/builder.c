@@ -78,7 +78,8 @@ variable add(statement given) {
     run_statement(&reference, built, number);
     if (makes_array(s->verb)) {
         live[live_count++] = number;
-        free(verify(number, number));
+        if (arrays[number].storage != arrays[a].storage) /* a view is checked by its uses */
+            free(verify(number, number));
     } else if (writes(s->verb) && s->verb != SET) {
         free(verify(a, number));
     }

@@ -59,6 +59,8 @@ variable combine(variable v, array_shape shape, int depth);
 variable some_expression(array_shape shape, int depth);
 /* The same in just that shape. */
 variable some_whole(array_shape shape, int depth);
+/* Far larger than its inputs, as a table of distances is. */
+variable some_table(array_shape shape);
 variable some_mask(array_shape shape);
 variable some_reduction(variable v, array_shape along, bool drop);
 

@@ -90,8 +90,7 @@ static bool broadcasts_to(variable v, array_shape shape) {
     return held(v)->shape.rank <= shape.rank;
 }
 
-static variable some_count(array_shape shape) {
-    int d = (int)below(shape.rank);
+static variable some_count(array_shape shape, int d) {
     statement line = {.verb = RANGE, .operands = {integer(shape.dims[d])}};
     line.dtype = ONE_OF(lna_dtype, LNA_S32, LNA_S64, LNA_F64);
     statement turned = {
@@ -114,7 +113,7 @@ static variable choose_leaf(array_shape shape) {
     switch (below(40)) {
     case 0: return some_data(shape);
     case 1: return some_constant(shape);
-    case 2: return some_count(shape);
+    case 2: return some_count(shape, (int)below(shape.rank));
     default: return fitted(scene.favourite && !one_in(3) ? scene.favourite : some_root(), shape);
     }
 }
@@ -253,6 +252,18 @@ static variable widened(variable v, array_shape shape) {
 
 variable some_whole(array_shape shape, int depth) {
     return widened(some_expression(shape, depth), shape);
+}
+
+variable some_table(array_shape shape) {
+    bool counts = one_in(2);
+    variable table = 0;
+    for (int d = 0; d < shape.rank; d++) {
+        array_shape line = {d + 1, {1, 1, 1, 1}};
+        line.dims[d] = shape.dims[d];
+        variable v = counts ? some_count(shape, d) : widened(some_leaf(line), line);
+        table = table ? apply(ONE_OF(lna_op, LNA_SUB, LNA_MUL), of(table), of(v)) : v;
+    }
+    return table;
 }
 
 variable some_mask(array_shape shape) {

@@ -41,8 +41,9 @@ static int64_t from_either_end(int64_t index, int64_t extent) {
 
 array_shape some_position(variable v) {
     array_shape at = held(v)->shape;
+    int64_t corner = below(3); /* the first, the last, or neither */
     for (int d = 0; d < at.rank; d++) {
-        int64_t index = one_in(3) ? at.dims[d] : 1 + below(at.dims[d]);
+        int64_t index = corner == 0 ? 1 : corner == 1 ? at.dims[d] : 1 + below(at.dims[d]);
         at.dims[d] = from_either_end(index, at.dims[d]);
     }
     return at;

@@ -28,15 +28,21 @@ typedef struct {
 /* By size they pass, in turn: skipping the graph; tiles and rows; tasks, blocks and the collector's
  * steps; threads and orphaned buffers; streaming stores and fetching ahead. */
 static const program_kind kinds[] = {
-    {"huge", {22, 22.2, 3, false}, FUSED | THREADED | COMPILED, 50021, 1},
-    {"compiled", {8.5, 17, 8, false}, COMPILED, 4001, 10},
-    {"large", {17, 20, 6, false}, FUSED | THREADED | UNFUSED | IN_LUA, 2503, 12},
-    {"medium", {12, 17, 8, false}, FUSED | THREADED | IN_LUA, 127, 120},
+    {"huge", {22, 22.2, 3, false}, FUSED | THREADED | COMPILED, 100003, 1},
+    {"compiled", {8.5, 17, 8, false}, COMPILED, 5003, 10},
+    {"large", {17, 20, 6, false}, FUSED | THREADED | UNFUSED | IN_LUA, 3301, 12},
+    {"medium", {12, 17, 8, false}, FUSED | THREADED | IN_LUA, 173, 120},
     {"lua", {4, 12, 10, false}, IN_LUA, 31, 300},
-    {"small", {8, 12, 8, false}, FUSED, 4, 1200},
+    {"small", {8, 12, 8, false}, FUSED, 5, 1200},
     {"tiny", {1, 9, 8, false}, FUSED, 1, 1500},
 };
 enum { KINDS = sizeof kinds / sizeof *kinds };
+
+#ifdef __SANITIZE_ADDRESS__
+enum { SLOWDOWN = 3 };
+#else
+enum { SLOWDOWN = 1 };
+#endif
 
 static random_program current;
 static char doing[200]; /* ready for a signal handler */
@@ -124,7 +130,7 @@ static void run_seeds(const program_kind *kind, uint64_t first, uint64_t last) {
     statements = compiles = 0;
     for (uint64_t seed = first; seed <= last; seed++)
         run_seed(kind ? kind : kind_for(seed), seed);
-    if (kind && kind->ways == COMPILED && last > first + 4 && !compiles)
+    if (kind && kind->ways == COMPILED && last > first + 2 && !compiles)
         fail(0, "nothing was compiled");
     printf("-- %s programs %llu to %llu agree: %lld statements, %lld kernels compiled\n",
            kind ? kind->name : "mixed", (unsigned long long)first, (unsigned long long)last,
@@ -168,7 +174,7 @@ int main(int argc, char **argv) {
         run_seeds(named, first, last);
     for (const program_kind *kind = kinds + KINDS; !first && kind-- > kinds;)
         if (!named || kind == named)
-            run_seeds(kind, 1, (uint64_t)kind->quick);
+            run_seeds(kind, 1, (uint64_t)(kind->quick + SLOWDOWN - 1) / SLOWDOWN);
     lna_close(ctx);
     return 0;
 }

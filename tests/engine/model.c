@@ -56,13 +56,15 @@ static array elementwise(const array *arrays, lna_op op, const operand *operands
     lna_dtype working = working_type(op, types, number);
     array result = new_array(joint_shape(arrays, operands, arity), result_type(op, working));
     array made[3] = {0};
-    cell *const *in[3] = {0};
+    cell *const *in[3];
     for (int k = 0; k < 3; k++) {
-        const array *given = k < arity ? &arrays[operands[k].array] : NULL;
+        const array *given = &arrays[operands[k].array];
         lna_dtype wanted = k < masks ? LNA_B8 : working;
-        if (given && (given->dtype != wanted || given->count != result.count))
+        bool used = k == 0 || k < arity;
+        bool ready = given->dtype == wanted && given->count == result.count;
+        if (used && !ready)
             made[k] = value_of(arrays, operands[k], wanted, result.shape);
-        in[k] = made[k].cells ? made[k].cells : given ? given->cells : in[0];
+        in[k] = !used ? in[0] : ready ? given->cells : made[k].cells;
     }
     if (!is_exact(op, working))
         result.slack = allocate(result.count, sizeof *result.slack);
@@ -188,6 +190,8 @@ void reconcile(array *a, const void *elements, int number) {
     for (int64_t i = 0; i < a->count; i++) {
         cell found = cell_at(elements, i, a->dtype);
         const double *slack = a->slack ? &a->slack[i] : NULL;
+        if (found.integer == a->cells[i]->integer && !is_complex(a->dtype))
+            continue;
         if (!(slack && isinf(*slack)) && !agrees(*a->cells[i], found, a->dtype, slack))
             fail(number, "element %lld is %s, but the model has %s", (long long)i + 1,
                  text_of(found, a->dtype).text, text_of(*a->cells[i], a->dtype).text);

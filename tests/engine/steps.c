@@ -87,6 +87,17 @@ static void view(void) {
     }
 }
 
+/* Views of a pending result may be computed from views of its inputs. */
+static void tabulate(void) {
+    variable table = some_table(scene.shape);
+    array_shape part;
+    for (int64_t count = 1 + below(3); count; count--) {
+        variable v = one_in(3) ? some_permutation(table) : table;
+        v = add(some_ranges(v, &part));
+        keep(combine(v, part, 0));
+    }
+}
+
 static void pick(void) {
     variable v = some_value();
     array_shape part;
@@ -200,8 +211,17 @@ static void set_element(variable target) {
     add(s);
 }
 
+/* Often at an end of what a pending result reads. */
 static void set(void) {
-    set_element(some_target());
+    array_shape part;
+    variable target = some_target();
+    if (one_in(2)) {
+        set_element(target);
+        return;
+    }
+    variable v = add(some_ranges(target, &part)), reader = combine(v, part, 0);
+    set_element(v);
+    check(reader);
 }
 
 /* Many pending results read one array when it is written. */
@@ -291,9 +311,10 @@ static void some_steps(int count, int nesting) {
         else if (one_in(40))
             run(one_in(3) ? crowd : chain);
         else
-            run(ONE_OF(step_maker, compute, compute, compute, advance, advance, view, view, pick,
-                       pick, join, reduce, reduce, reduce, assign, assign, assign, update, update,
-                       scatter, scatter, set, observe, observe, collect, loop, loop));
+            run(ONE_OF(step_maker, compute, compute, compute, advance, advance, view, view,
+                       tabulate, pick, pick, join, reduce, reduce, reduce, assign, assign, assign,
+                       update, update, scatter, scatter, set, observe, observe, collect, loop,
+                       loop));
     }
 }
 

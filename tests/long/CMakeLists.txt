@@ -39,3 +39,7 @@ add_test(NAME soak_structures COMMAND ${soak} structures 6000)
 set_tests_properties(soak soak_structures PROPERTIES TIMEOUT 300)
 add_long_test(soak ${soak} operations 10000000)
 add_long_test(soak_kernels ${soak} kernels 1200)
+
+find_program(PYTHON_PROGRAM python3 REQUIRED)
+add_long_test(planted_faults ${PYTHON_PROGRAM} -B tests/long/plant.py)
+set_tests_properties(long_planted_faults PROPERTIES RUN_SERIAL ON)

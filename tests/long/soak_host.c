@@ -38,9 +38,20 @@ static int set_variable(lua_State *L) {
     return 0;
 }
 
+/* The library would map its large buffers, where malloc does not count them. */
+static void *allocate(void *user, size_t bytes, size_t alignment) {
+    (void)user;
+    return aligned_alloc(alignment, bytes);
+}
+
+static void release(void *user, void *data, size_t bytes) {
+    (void)user, (void)bytes;
+    free(data);
+}
+
 int main(int argc, char **argv) {
     CHECK(argc > 1);
-    lua_State *L = open_state(NULL);
+    lua_State *L = open_state(&(lna_lua_options){.limits.allocator = {allocate, release, NULL}});
     lua_register(L, "malloc_bytes", malloc_bytes);
     lua_register(L, "library_count", library_count);
     lua_register(L, "setenv", set_variable);
