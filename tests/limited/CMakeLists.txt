@@ -17,3 +17,7 @@ endfunction()
 add_limited_test(allocations allocations.lua)
 add_limited_test(arguments arguments.lua)
 add_limited_test(files files.lua --files)
+# HDF5 1.10 loses 56 bytes of its own when some reads fail, and may say so as the process ends.
+file(CONFIGURE OUTPUT known_leaks CONTENT "leak:libhdf5\n")
+set_property(TEST limited_files APPEND PROPERTY ENVIRONMENT
+             LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_BINARY_DIR}/known_leaks)

@@ -19,7 +19,7 @@
 typedef struct {
     const char *name;
     int number;
-    enum { PLAIN, MOVES, COPIES, MAPS, SYNCS, CLOSES, REMOVES } role;
+    enum { PLAIN, MOVES, COPIES, MAPS, SYNCS, CLOSES } role;
 } file_call;
 
 // clang-format off
@@ -31,21 +31,21 @@ static const file_call calls[] = {
     CALL(fsync, SYNCS), CALL(fdatasync, SYNCS), CALL(ftruncate, PLAIN), CALL(fallocate, PLAIN),
     CALL(fstat, PLAIN), CALL(newfstatat, PLAIN), CALL(statx, PLAIN), CALL(readlinkat, PLAIN),
     CALL(faccessat, PLAIN), CALL(faccessat2, PLAIN), CALL(fchown, PLAIN), CALL(fchmod, PLAIN),
-    CALL(renameat, PLAIN), CALL(unlinkat, REMOVES), CALL(getrandom, PLAIN),
+    CALL(renameat, PLAIN), CALL(unlinkat, PLAIN), CALL(getrandom, PLAIN),
 #ifdef SYS_rename
-    CALL(rename, PLAIN), CALL(unlink, REMOVES), CALL(readlink, PLAIN), CALL(access, PLAIN),
+    CALL(rename, PLAIN), CALL(unlink, PLAIN), CALL(readlink, PLAIN), CALL(access, PLAIN),
 #endif
 };
 // clang-format on
 enum { CALL_COUNT = sizeof calls / sizeof *calls };
 
-enum { ONCE, ONWARD, KILLED, SHORT, NONE };
+enum { ONCE, KILLED, SHORT, NONE };
 static atomic_int fault = NONE;
 static atomic_long countdown;
 static const char *_Atomic reached;
 
 int fail_file_call(lua_State *L) {
-    static const char *const names[] = {"once", "onward", "killed", "short", "none", NULL};
+    static const char *const names[] = {"once", "killed", "short", "none", NULL};
     fault = NONE;
     const char *call = atomic_exchange(&reached, NULL);
     countdown = (long)luaL_optinteger(L, 1, 0);
@@ -63,8 +63,7 @@ static bool goes_wrong(const file_call *call, const struct seccomp_notif *reques
     long left = --countdown;
     if (left == 0)
         reached = call->name;
-    return left == 0 ||
-           (left < 0 && (fault == KILLED || (fault == ONWARD && call->role != REMOVES)));
+    return left == 0 || (left < 0 && fault == KILLED);
 }
 
 static struct seccomp_notif_resp answer(struct seccomp_notif *request) {

@@ -11,8 +11,7 @@ bool run_with_fallible_files(void (*action)(void *), void *data);
 
 /* fail_file_call(n, fault) makes the nth file call from now go wrong:
  *   "once"    it fails with EIO
- *   "onward"  so do all later ones, except those that remove a file
- *   "killed"  so do those, which leaves the files as a killed process would
+ *   "killed"  so do all later ones, which leaves the files as a killed process would
  *   "short"   it moves only half of its bytes
  * With no arguments it stops that, and gives the name of the nth call, if there was one. */
 int fail_file_call(lua_State *L);

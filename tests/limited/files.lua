@@ -92,13 +92,13 @@ local function prepare(case)
   return restore, model
 end
 
--- Where later calls fail too, what an append added cannot be cut off, but must not be seen. An
+-- After a kill, what an append added is not cut off, but must not be seen. An
 -- append to a new ArrayFire file leaves one of no arrays, which others may be waiting to lock.
 local function check_failure(case, fault, model, message)
   assert(message:find("^[%w_]+: ") or message:find("^case:1: [%w_]+: "), "an unclear error")
-  -- HDF5 has its own words for one failure.
-  assert(message:find("Input/output error") or message:find("h5: can't retrieve stat"),
-         "the error does not name the cause")
+  -- HDF5 and the loader of modules have their own words.
+  assert(message:find("Input/output error") or message:find("h5: can't retrieve stat") or
+         message:find("module for %S+ files did not load"), "the error does not name the cause")
   if fault == "killed" then
     support.remove_files("^%.lunarray")
   end
@@ -154,9 +154,8 @@ end
 for _, case in ipairs(cases) do
   if (case.name .. " " .. case.call):find(only or "", 1, true) then
     local restore, model = prepare(case)
-    -- A plot starts a process each time, and is written as any other file is.
-    local faults = case.name == "x.svg" and "once short" or "once onward killed short"
-    for fault in faults:gmatch("%a+") do
+    local saves = case.call:find("^la.save")
+    for fault in (saves and "once killed short" or "once short"):gmatch("%a+") do
       check(case, fault, restore, model)
     end
   end

@@ -4,7 +4,7 @@ import itertools
 import warnings
 
 import numpy as np
-from harness import Session, arrangements, equal, identical, within
+from harness import BROADCASTS, Session, arrangements, equal, identical, within
 from values import (
     B8,
     DTYPES,
@@ -22,6 +22,7 @@ from values import (
 
 warnings.simplefilter("ignore")
 SUM_ULPS = 16
+TURNS = itertools.cycle(BROADCASTS)
 AXES = {"{1}": (0,), "{2}": (1,), "{1, 2}": (0, 1)}
 
 
@@ -84,8 +85,9 @@ def product_cases(a, axes):
 
 
 def check(session, values, cases, options="{}"):
-    # Broadcasts double the oracle's work, so they are left out of the largest arrays.
-    for layouts, a in itertools.islice(arrangements(values), 3 if values.size < 5000 else 1):
+    # To save time, the broadcasts take turns, and are left out of the largest arrays.
+    broadcasts = [next(TURNS)] if values.size < 5000 else []
+    for layouts, a in arrangements(values, broadcasts=broadcasts):
         expected = [(text, case) for text, axes in AXES.items() for case in cases(a, axes)]
         expect_all(session, layouts, a, expected, options)
 

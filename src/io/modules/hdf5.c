@@ -103,7 +103,8 @@ hid_t lna_hdf5_select(hid_t space, const lna_slab *slab, int64_t first, int64_t 
 }
 
 /* Runs a load or else a save. A host that also uses the library gets its own handler back. */
-static lna_status enter(lna_loading *load, const lna_saving *save) {
+static lna_status enter(lna_context *ctx, lna_hdf5_file file, lna_loading *load,
+                        const lna_saving *save) {
     H5E_auto2_t handler = NULL;
     void *data = NULL;
     pthread_mutex_lock(&lock);
@@ -111,10 +112,9 @@ static lna_status enter(lna_loading *load, const lna_saving *save) {
     cause_kind = H5I_INVALID_HID;
     H5Eget_auto2(H5E_DEFAULT, &handler, &data);
     H5Eset_auto2(H5E_DEFAULT, on_error, NULL);
-    lna_hdf5_file file = {load ? load->file : fileno(save->stream), load ? load->bytes : 0, NULL};
     lna_status status = load ? lna_hdf5_load(load, &file) : lna_hdf5_save(save, &file);
     if (file.cause)
-        status = LNA_BAD_FILE(load ? load->ctx : save->ctx, "%s", file.cause);
+        status = LNA_BAD_FILE(ctx, "%s", file.cause);
     H5Eclear2(H5E_DEFAULT);
     H5Eset_auto2(H5E_DEFAULT, handler, data);
     pthread_mutex_unlock(&lock);
@@ -122,11 +122,11 @@ static lna_status enter(lna_loading *load, const lna_saving *save) {
 }
 
 static lna_status load_hdf5(lna_loading *load) {
-    return enter(load, NULL);
+    return enter(load->ctx, (lna_hdf5_file){load->file, load->bytes, NULL}, load, NULL);
 }
 
 static lna_status save_hdf5(const lna_saving *save) {
-    return enter(NULL, save);
+    return enter(save->ctx, (lna_hdf5_file){.descriptor = fileno(save->stream)}, NULL, save);
 }
 
 const lna_format lna_module_format = {.load = load_hdf5, .save = save_hdf5};

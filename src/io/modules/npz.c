@@ -135,38 +135,34 @@ typedef struct {
     const lna_saving *save;
     zip_error_t error;
     double done;
+    int64_t position;
     lna_status status;
 } archive_writer;
 
 enum { PROGRESS_STEPS = 1000 };
 
-static zip_int64_t system_result(archive_writer *writer, bool is_done, zip_int64_t result) {
-    if (is_done)
-        return result;
-    writer->status = LNA_SYSTEM_FAILURE(writer->save->ctx);
-    zip_error_set(&writer->error, ZIP_ER_WRITE, errno);
-    return -1;
-}
-
-/* The draft, as an archive that is empty until libzip writes it. */
+/* The draft, as an archive that is empty until libzip writes it. libzip leaks after some failed
+ * writes, so it is told of none, and is cancelled instead. */
 static zip_int64_t serve_draft(void *state, void *data, zip_uint64_t length,
                                zip_source_cmd_t command) {
     archive_writer *writer = state;
     FILE *stream = writer->save->stream;
-    const zip_source_args_seek_t *seek = data;
     switch (command) {
     case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_WRITABLE;
     case ZIP_SOURCE_ERROR: return zip_error_to_data(&writer->error, data, length);
     case ZIP_SOURCE_STAT: zip_error_set(&writer->error, ZIP_ER_READ, ENOENT); return -1;
-    case ZIP_SOURCE_TELL_WRITE: {
-        off_t position = ftello(stream);
-        return system_result(writer, position >= 0, position);
-    }
+    case ZIP_SOURCE_TELL_WRITE: return writer->position;
     case ZIP_SOURCE_SEEK_WRITE:
-        return system_result(writer, !fseeko(stream, seek->offset, seek->whence), 0);
+        writer->position =
+            zip_source_seek_compute_offset(writer->position, INT64_MAX, data, length, NULL);
+        if (!writer->status && fseeko(stream, writer->position, SEEK_SET))
+            writer->status = LNA_SYSTEM_FAILURE(writer->save->ctx);
+        return 0;
     case ZIP_SOURCE_WRITE:
-        return system_result(writer, fwrite(data, 1, length, stream) == length,
-                             (zip_int64_t)length);
+        writer->position += (int64_t)length;
+        if (!writer->status && fwrite(data, 1, length, stream) != length)
+            writer->status = LNA_SYSTEM_FAILURE(writer->save->ctx);
+        return (zip_int64_t)length;
     default: return 0;
     }
 }
@@ -241,7 +237,7 @@ static lna_status save_npz(const lna_saving *save) {
     else if (status)
         zip_discard(archive);
     free(headers);
-    return status;
+    return status ? status : writer.status;
 }
 
 const lna_format lna_module_format = {.load = load_npz, .save = save_npz};
