@@ -4,7 +4,7 @@
 
 #include "cpu/fusion.h"
 
-enum { NOWHERE = -1, MAX_STEPS = 3 * LNA_MAX_OPERANDS + 1 };
+enum { NOWHERE = -1, MAX_STEPS = 3 * LNA_MAX_OPERANDS };
 
 typedef struct {
     const lna_fusion_key *key;
@@ -56,7 +56,8 @@ static void compute(builder *chain, int value) {
         spill_held(chain);
     }
     bool swapped = chain->homes[second] == NOWHERE ||
-                   (chain->held == second && chain->homes[first] != NOWHERE);
+                   (chain->homes[first] != NOWHERE && chain->held != first &&
+                    (chain->held == second || chain->key[first].uniform));
     int held = swapped ? second : first, other = swapped ? first : second;
     hold(chain, held);
     if (held == other) {
@@ -121,9 +122,9 @@ static bool add_outputs(builder *chain, const lna_segment *segment) {
     for (int k = last; k >= 0; k--) {
         if (k < last)
             hold(chain, outputs[k]);
-        add_step(chain, chain->loops->store, LNA_MAX_SPILLS + segment->input_count + k);
+        add_step(chain, k ? chain->loops->store : chain->loops->store_last,
+                 LNA_MAX_SPILLS + segment->input_count + k);
     }
-    add_step(chain, chain->loops->end, 0);
     return true;
 }
 

@@ -11,6 +11,13 @@
 
 enum { LNA_CHAIN_VECTORS = 8, LNA_MAX_SPILLS = 24 };
 
+/* The points that a fused loop takes in one call. */
+typedef struct {
+    int64_t width, rows;
+    const int64_t *pitches; /* for each value, the bytes from one row to the next */
+    uint64_t ahead;         /* a bit for each value that a chain should fetch ahead from memory */
+} lna_rectangle;
+
 /* Where an op's operands come from. A uniform operand has one element for each row. */
 typedef enum {
     LNA_HELD_ONLY,
@@ -43,11 +50,10 @@ typedef struct {
 struct lna_chain_loops {
     int vector_bytes;
     const lna_typed_steps *typed[LNA_DTYPE_END]; /* only for some */
-    lna_step_function *load, *spill, *store, *end;
+    lna_step_function *load, *spill, *store, *store_last;
     lna_step_function *load_uniform[17]; /* by size */
     /* Does what an lna_fused_loop does. */
-    void (*run)(const lna_chain *chain, void *const *values, const int64_t *pitches, int64_t n,
-                int64_t rows);
+    void (*run)(const lna_chain *chain, char *const *values, const lna_rectangle *points);
 };
 
 #endif

@@ -24,9 +24,9 @@
                                                  lane++, i++) RUN(place)
 
 #define START(type, slot)                                                                          \
-    type *p##slot = values[slot];                                                                  \
+    type *p##slot = (type *)values[slot];                                                          \
     const lna_s64 pitch##slot = pitches[slot];
-#define NEXT(type, slot) p##slot += pitch##slot;
+#define NEXT(type, slot) p##slot = (type *)((char *)p##slot + pitch##slot);
 #define FIX(type, slot) const type s##slot = *p##slot;
 #define ROOM(type, slot) type head##slot[LANES], tail##slot[LANES];
 #define PUT_HEAD(type, slot) memcpy(p##slot, head##slot, sizeof head##slot);
@@ -36,7 +36,7 @@
 #ifdef NAME
 /* A row is whole vectors, aligned if it is long, and at either end a vector that overlaps them. An
  * output may be where an input is, so the ends are computed first and stored last. */
-void NAME(void *const *values, const lna_s64 *pitches, lna_s64 n, lna_s64 rows) {
+void NAME(char *const *values, lna_s64 n, lna_s64 rows, const lna_s64 *pitches) {
     INPUTS(START);
     OUTPUTS(START);
     for (; n < LANES && rows; rows--) {

@@ -43,7 +43,8 @@ static bool run_compiler(const char *folder, const lna_loops *like) {
                            "-pipe",     "-fno-trapping-math",
                            "-shared",   "-fPIC",
                            "-o",        "loops.so",
-                           "-nostdlib", "loops.c"};
+                           "-nostdlib", "-fno-unswitch-loops",
+                           "loops.c"};
     int count = 0;
     while (arguments[count])
         count++;

@@ -87,6 +87,14 @@ typedef struct {
     int direct;   /* the output that it may write straight into, or -1 */
 } lna_step_plan;
 
+/* Where the values of a whole fusion's loop lie. */
+typedef struct {
+    int count;
+    uint64_t ahead;                                      /* as in an lna_rectangle */
+    char *starts[LNA_MAX_OPERANDS];                      /* NULL for one that goes to a batch */
+    int64_t strides[LNA_MAX_RANK + 1][LNA_MAX_OPERANDS]; /* in bytes, along the line's dimensions */
+} lna_rows;
+
 /* A line's dimensions, and what each instruction and output does along it. */
 typedef struct {
     const lna_program *program;
@@ -108,6 +116,7 @@ typedef struct {
     int64_t ahead_share; /* this many elements before each loop */
     const lna_track *ahead[LNA_MAX_AHEAD];
     uint32_t streams; /* a bit for each output that bypasses the cache */
+    lna_rows rows;
     lna_step_plan steps[LNA_MAX_INSTRUCTIONS];
     lna_track tracks[LNA_MAX_OPERANDS];
 } lna_tiling;
@@ -150,7 +159,10 @@ void lna_worker_start(lna_worker *worker, const lna_tiling *tiling, char *scratc
  * to the worker's batch for that output, or else it is pointed at where they lie already. Gives
  * false, to end the task, after a fault or an interrupt. */
 bool lna_run_stretch(lna_worker *worker, int64_t start, int64_t n);
-/* The same for a whole fusion, which needs no worker (rows.c). */
+
+/* ---- Rows (rows.c): the same for a whole fusion, which needs no worker ---- */
+
+void lna_plan_rows(lna_tiling *tiling);
 void lna_run_rows(const lna_tiling *tiling, int64_t start, int64_t n, char *const *batches);
 
 /* ---- The back end (backend.c) ---- */

@@ -10,9 +10,10 @@
 #include "cpu/chain.h"
 #include "cpu/cpu.h"
 
-/* `values` are the inputs and then the outputs, for `rows` rows of n elements. It moves each on by
- * its `pitches` elements from row to row. An output may be where an input is. */
-typedef void lna_fused_loop(void *const *values, const int64_t *pitches, int64_t n, int64_t rows);
+/* `values` are the inputs and then the outputs, and the rest is as in an lna_rectangle. An output
+ * may be where an input is. */
+typedef void lna_fused_loop(char *const *values, int64_t width, int64_t rows,
+                            const int64_t *pitches);
 
 struct lna_segment {
     int first, last; /* its ops lie among these instructions */
@@ -40,12 +41,11 @@ struct lna_fusion {
 };
 
 static inline void lna_run_segment(const lna_segment *segment, const lna_loops *loops,
-                                   void *const *values, const int64_t *pitches, int64_t n,
-                                   int64_t rows) {
+                                   char *const *values, const lna_rectangle *points) {
     if (segment->loop)
-        segment->loop(values, pitches, n, rows);
+        segment->loop(values, points->width, points->rows, points->pitches);
     else
-        loops->chains->run(segment->chain, values, pitches, n, rows);
+        loops->chains->run(segment->chain, values, points);
 }
 
 /* ---- fusion.c ---- */

@@ -289,6 +289,8 @@ void lna_tiling_plan(lna_cpu *cpu) {
     }
     tiling->fusion = lna_fuse_whole(cpu);
     tiling->whole = tiling->fusion;
-    if (!tiling->whole)
+    if (tiling->whole)
+        lna_plan_rows(tiling);
+    else
         plan_tiles(cpu);
 }

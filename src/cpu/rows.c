@@ -1,94 +1,121 @@
 /* Running a program that is one fused loop. It needs no tiles: the loop takes rectangles of rows,
  * where they lie. */
 #include "cpu/fusion.h"
+#include "expr/statements.h"
 
-/* Part of a row, or whole rows. */
-typedef struct {
-    int64_t at[LNA_MAX_RANK + 1]; /* the coordinates of its first point */
-    int64_t width, rows;
-} rectangle;
+enum {
+    CACHED_BYTES = 16 << 20, /* a chain that touches more fetches ahead */
+    NEAR_BYTES = 64 << 10    /* of operands this close, as in a stencil, only the foremost does */
+};
 
-static void find_start(rectangle *part, const lna_line *line, int64_t point) {
-    part->at[1] = 0;
-    for (int d = 0; d < line->rank; d++) {
-        int64_t beyond = point < line->dims[d].extent ? 0 : point / line->dims[d].extent;
-        part->at[d] = point - beyond * line->dims[d].extent;
-        point = beyond;
+static void place_operand(lna_rows *rows, int k, const lna_operand *operand, int size,
+                          const lna_line *line) {
+    rows->starts[k] = (char *)operand->data + line->skip * operand->strides[0] * size;
+    for (int d = 0; d < line->rank; d++)
+        rows->strides[d][k] = operand->strides[line->dims[d].of] * line->dims[d].by * size;
+}
+
+/* A scalar, with a size of zero, or a batch. */
+static void place_dense(lna_rows *rows, int k, const void *start, int64_t size,
+                        const lna_line *line) {
+    rows->starts[k] = (char *)start;
+    for (int d = 0; d < line->rank; size *= line->dims[d++].extent)
+        rows->strides[d][k] = size;
+}
+
+static bool is_behind_another(const lna_rows *rows, int k) {
+    for (int other = 0; other < rows->count; other++) {
+        intptr_t lead = (intptr_t)rows->starts[other] - (intptr_t)rows->starts[k];
+        if (rows->strides[0][other] && lead < NEAR_BYTES && (lead ? lead > 0 : other < k))
+            return true;
     }
+    return false;
 }
 
-static void find_size(rectangle *part, const lna_line *line, int64_t most) {
-    int64_t row = line->dims[0].extent;
-    part->width = lna_least(row - part->at[0], most);
-    part->rows = part->width == row && line->rank > 1 ? line->dims[1].extent - part->at[1] : 1;
-    if (part->rows * part->width > most)
-        part->rows = most / row;
-}
-
-static void move_on(rectangle *part, const lna_line *line) {
-    part->at[0] += part->width;
-    part->at[1] += part->rows - 1;
-    for (int d = 0; d + 1 < line->rank && part->at[d] == line->dims[d].extent; d++) {
-        part->at[d] = 0;
-        part->at[d + 1]++;
-    }
-}
-
-/* The loop's values that move from one rectangle to the next. */
-typedef struct {
-    int value, size;
-    const lna_operand *operand; /* or NULL for a batch, which is dense */
-    char *start;
-} mover;
-
-static int bind(const lna_tiling *tiling, char *const *batches, void **values, int64_t *pitches,
-                mover *movers) {
-    const lna_program *program = tiling->program;
-    const lna_segment *segment = tiling->fusion->segments;
-    const lna_line *line = &tiling->line;
-    lna_line_dim down = line->rank > 1 ? line->dims[1] : (lna_line_dim){0, 0, 1};
-    int count = 0;
-    for (int k = 0; k < segment->input_count + segment->output_count; k++) {
-        const lna_instruction *instruction = &program->instructions[segment->values[k]];
-        int size = lna_dtypes[instruction->dtype].size, output = k - segment->input_count;
-        if (output < 0 && instruction->code == LNA_CODE_SCALAR) {
-            values[k] = (void *)&program->scalars[instruction->slot];
-            pitches[k] = 0;
-        } else if (output >= 0 && lna_is_fold(&program->outputs[output])) {
-            movers[count++] = (mover){k, size, NULL, batches[output]};
-            pitches[k] = line->dims[0].extent;
-        } else {
-            const lna_operand *operand =
-                &program->operands[output < 0 ? instruction->slot : program->outputs[output].slot];
-            movers[count++] = (mover){k, size, operand, operand->data};
-            pitches[k] = operand->strides[down.of] * down.by;
+static uint64_t choose_ahead(const lna_tiling *tiling) {
+    const lna_rows *rows = &tiling->rows;
+    uint64_t ahead = 0;
+    double bytes = 0;
+    for (int k = 0; k < lna_least(rows->count, 64); k++) {
+        double own = (double)rows->strides[0][k];
+        for (int d = 0; d < tiling->line.rank; d++)
+            own *= rows->strides[d][k] ? (double)tiling->line.dims[d].extent : 1;
+        if (rows->starts[k] && own >= NEAR_BYTES && !is_behind_another(rows, k)) {
+            ahead |= 1ULL << k;
+            bytes += own;
         }
     }
-    return count;
+    return bytes > CACHED_BYTES ? ahead : 0;
 }
 
-static int64_t position(const lna_operand *operand, const lna_line *line, const int64_t *at) {
-    int64_t sum = line->skip * operand->strides[0];
-    for (int d = 0; d < line->rank; d++)
-        sum += at[d] * line->dims[d].by * operand->strides[line->dims[d].of];
-    return sum;
+void lna_plan_rows(lna_tiling *tiling) {
+    const lna_program *program = tiling->program;
+    const lna_segment *segment = tiling->fusion->segments;
+    lna_rows *rows = &tiling->rows;
+    rows->count = segment->input_count + segment->output_count;
+    for (int k = 0; k < rows->count; k++) {
+        const lna_instruction *value = &program->instructions[segment->values[k]];
+        const lna_output *output =
+            k < segment->input_count ? NULL : &program->outputs[k - segment->input_count];
+        int size = lna_dtypes[value->dtype].size;
+        rows->strides[1][k] = 0;
+        if (output && lna_is_fold(output))
+            place_dense(rows, k, NULL, size, &tiling->line);
+        else if (!output && value->code == LNA_CODE_SCALAR)
+            place_dense(rows, k, &program->scalars[value->slot], 0, &tiling->line);
+        else
+            place_operand(rows, k, &program->operands[output ? output->slot : value->slot], size,
+                          &tiling->line);
+    }
+    rows->ahead = segment->chain && tiling->elements > NEAR_BYTES ? choose_ahead(tiling) : 0;
+}
+
+/* Gives the rectangle of up to `most` points that starts at some coordinates. */
+static lna_rectangle rectangle_at(const lna_tiling *tiling, const int64_t *at, int64_t most) {
+    const lna_line *line = &tiling->line;
+    int64_t row = line->dims[0].extent;
+    lna_rectangle part = {lna_least(row - at[0], most), 1, tiling->rows.strides[1],
+                          tiling->rows.ahead};
+    if (part.width == row && line->rank > 1)
+        part.rows = line->dims[1].extent - at[1];
+    if (part.rows * part.width > most)
+        part.rows = most / row;
+    return part;
+}
+
+static void move_past(const lna_rectangle *part, const lna_line *line, int64_t *at) {
+    at[0] += part->width;
+    at[1] += part->rows - 1;
+    for (int d = 0; d + 1 < line->rank && at[d] == line->dims[d].extent; d++) {
+        at[d] = 0;
+        at[d + 1]++;
+    }
 }
 
 void lna_run_rows(const lna_tiling *tiling, int64_t start, int64_t n, char *const *batches) {
     const lna_line *line = &tiling->line;
-    void *values[LNA_MAX_OPERANDS];
-    int64_t pitches[LNA_MAX_OPERANDS];
-    mover movers[LNA_MAX_OPERANDS];
-    int count = bind(tiling, batches, values, pitches, movers);
-    rectangle part;
-    find_start(&part, line, start);
-    for (int64_t done = 0; done < n; done += part.width * part.rows, move_on(&part, line)) {
-        find_size(&part, line, n - done);
-        for (const mover *one = movers; one < movers + count; one++)
-            values[one->value] =
-                one->start +
-                one->size * (one->operand ? position(one->operand, line, part.at) : done);
-        lna_run_segment(tiling->fusion->segments, tiling->loops, values, pitches, part.width,
-                        part.rows);
+    const lna_rows *rows = &tiling->rows;
+    const lna_segment *segment = tiling->fusion->segments;
+    int64_t at[LNA_MAX_RANK + 1];
+    at[0] = at[1] = 0;
+    for (int d = 0; d < line->rank; d++) {
+        int64_t beyond = start < line->dims[d].extent ? 0 : start / line->dims[d].extent;
+        at[d] = start - beyond * line->dims[d].extent;
+        start = beyond;
+    }
+    for (int64_t done = 0; done < n;) {
+        char *values[LNA_MAX_OPERANDS];
+        for (int k = 0; k < rows->count; k++) {
+            int64_t offset = 0;
+            for (int d = 0; d < line->rank; d++)
+                offset += at[d] * rows->strides[d][k];
+            values[k] = rows->starts[k]
+                            ? rows->starts[k] + offset
+                            : batches[k - segment->input_count] + done * rows->strides[0][k];
+        }
+        lna_rectangle part = rectangle_at(tiling, at, n - done);
+        lna_run_segment(segment, tiling->loops, values, &part);
+        done += part.width * part.rows;
+        move_past(&part, line, at);
     }
 }

@@ -194,7 +194,7 @@ static inline void apply(lna_worker *worker, int i, int64_t start, int64_t n) {
 static void apply_fused(lna_worker *worker, const lna_segment *segment, int64_t start, int64_t n) {
     const lna_tiling *tiling = worker->tiling;
     static const int64_t no_pitches[LNA_MAX_OPERANDS];
-    void *values[LNA_MAX_OPERANDS];
+    char *values[LNA_MAX_OPERANDS];
     for (int k = 0; k < segment->input_count + segment->output_count; k++) {
         int i = segment->values[k];
         const lna_step_plan *step = &tiling->steps[i];
@@ -204,9 +204,9 @@ static void apply_fused(lna_worker *worker, const lna_segment *segment, int64_t 
             worker->values[i] = spread(worker, i, n, worker->scratch + step->tile);
         }
         worker->uniform[i] = step->uniform;
-        values[k] = (void *)worker->values[i];
+        values[k] = (char *)worker->values[i];
     }
-    lna_run_segment(segment, tiling->loops, values, no_pitches, n, 1);
+    lna_run_segment(segment, tiling->loops, values, &(lna_rectangle){n, 1, no_pitches, 0});
 }
 
 static void store(lna_worker *worker, int index, int64_t start, int64_t n) {

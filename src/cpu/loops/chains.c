@@ -25,6 +25,7 @@ typedef struct {
     int64_t gaps[SHAPE_END][OPERANDS]; /* between a block's vectors */
     const lna_chain *chain;
     int64_t width;
+    uint64_t ahead;
     word_mask part; /* of the block that is running; zero if it is whole */
 } cover;
 
@@ -38,8 +39,8 @@ typedef struct {
 typedef void step_function(PARAMETERS);
 
 #define HELD ((block){{v0, v1, v2, v3, v4, v5, v6, v7}})
-#define PLACE address(work, step->operand, column, row), gaps[step->operand]
-#define OPERAND(uniform_size) fetch(PLACE, uniform_size)
+#define AT address(work, step->operand, column, row)
+#define OPERAND(uniform_size) fetch(AT, gaps[step->operand], uniform_size)
 #define STEP(name, result)                                                                         \
     static inline void name(PARAMETERS) {                                                          \
         (void)HELD;                                                                                \
@@ -120,7 +121,8 @@ ALWAYS block put_part(char *to, int64_t gap, block held, word_mask part) {
 /* Between a block and an array. Only ops that are left out of the table have other sizes. */
 ALWAYS block unpack(void *array, size_t bytes, block held) {
     EACH_VECTOR(k)
-    if (bytes == sizeof held) write_vector((char *)array + k * sizeof(vector), held.v[k]);
+    if (bytes == sizeof held)
+        write_vector((char *)array + k * sizeof(vector), held.v[k]);
     return held;
 }
 
@@ -131,15 +133,19 @@ ALWAYS block pack(const void *array, size_t bytes) {
     return got;
 }
 
+ALWAYS block put_any(const cover *work, char *to, int64_t gap, block held) {
+    return work->part ? put_part(to, gap, held, work->part) : put(to, gap, held);
+}
+
 STEP(load, OPERAND(0))
 STEP(load_uniform_4, OPERAND(4))
 STEP(load_uniform_8, OPERAND(8))
 STEP(load_uniform_16, OPERAND(16))
 STEP(spill, unpack(work->starts[step->operand], sizeof(block), HELD))
-STEP(store, work->part ? put_part(PLACE, HELD, work->part) : put(PLACE, HELD))
+STEP(store, put_any(work, AT, gaps[step->operand], HELD))
 
-static void end(PARAMETERS) {
-    (void)step, (void)work, (void)column, (void)row, (void)gaps, (void)HELD;
+static void store_last(PARAMETERS) {
+    put_any(work, AT, gaps[step->operand], HELD);
 }
 
 #define TYPED_PART "steps.h"
@@ -167,7 +173,7 @@ static void end(PARAMETERS) {
 
 /* ---- Covering rows with blocks ---- */
 
-enum { SPAN = sizeof(block) };
+enum { SPAN = sizeof(block), AHEAD = 4096 };
 
 ALWAYS void run_block(cover *work, int64_t column, int64_t row, shape lie, word_mask part) {
     const vector none = {0};
@@ -190,32 +196,45 @@ ALWAYS word_mask words_in_each(int64_t bytes) {
     return part * (uint64_t)one;
 }
 
-/* The rest of the rows, a vector at a time, but for the first `done` of the eight. The last vector
- * is moved back to end with the row. */
-ALWAYS void run_strips(cover *work, int64_t column, int64_t row, shape lie, int64_t done) {
+/* The head of the rows and all from `column` on, a vector at a time, but for the first `done` of
+ * the eight rows. The last vector is moved back to end with the row. */
+ALWAYS void run_strips(cover *work, int64_t head, int64_t column, int64_t row, shape lie,
+                       int64_t done) {
     word_mask rows = words_from(done * VECTOR_BYTES);
     int64_t last = work->width - VECTOR_BYTES;
+    if (head)
+        run_block(work, 0, row, lie, rows & ~words_in_each(head));
     for (; column <= last; column += VECTOR_BYTES)
         run_block(work, column, row, lie, done ? rows : 0);
     if (column < work->width)
         run_block(work, last, row, lie, rows & words_in_each(column - last));
 }
 
-/* A row up to `end`, a block at a time. The last is moved back likewise. */
-ALWAYS void run_along(cover *work, int64_t end, int64_t row) {
-    int64_t column = 0, last = end - SPAN;
-    for (; column <= last; column += SPAN)
-        run_block(work, column, row, ALONG, 0);
-    if (column < end)
-        run_block(work, last, row, ALONG, words_from(column - last));
+ALWAYS void fetch_ahead(const cover *work, int64_t column, int64_t row) {
+    for (uint64_t bits = work->ahead; bits; bits &= bits - 1) {
+        const char *start = address(work, LNA_MAX_SPILLS + __builtin_ctzll(bits), column, row);
+        for (int byte = 0; byte < SPAN; byte += 64)
+            __builtin_prefetch(start + AHEAD + byte);
+    }
+}
+
+/* Part of a row, a block at a time. The last is moved back likewise. */
+ALWAYS void run_along(cover *work, int64_t column, int64_t end, int64_t row) {
+    for (int64_t last = end - SPAN; column < end; column += SPAN) {
+        fetch_ahead(work, column, row);
+        if (column <= last)
+            run_block(work, column, row, ALONG, 0);
+        else
+            run_block(work, last, row, ALONG, words_from(column - last));
+    }
 }
 
 /* A row that is shorter than a vector is read from padded copies. */
-static void run_scrap(cover *work, void *const *values, int64_t row) {
+static void run_scrap(cover *work, char *const *values, int64_t row) {
     const lna_chain *chain = work->chain;
     vector copies[LNA_MAX_INSTRUCTIONS];
     for (int i = 0, k = LNA_MAX_SPILLS; i < chain->value_count; i++, k++) {
-        char *start = (char *)values[i] + row * work->pitches[k];
+        char *start = values[i] + row * work->pitches[k];
         if (i < chain->input_count && work->moves[k]) {
             copies[i] = repeat(start, (size_t)chain->size);
             start = memcpy(&copies[i], start, (size_t)work->width);
@@ -225,29 +244,40 @@ static void run_scrap(cover *work, void *const *values, int64_t row) {
     run_block(work, 0, 0, SINGLE, ~words_from(work->width));
 }
 
+/* The bytes before the first output is aligned, where all rows agree and are long enough to gain.
+ */
+static int64_t head_of(const cover *work, int64_t rows) {
+    int k = LNA_MAX_SPILLS + work->chain->input_count;
+    int64_t head = (int64_t)(-(uintptr_t)work->starts[k] % VECTOR_BYTES);
+    bool gains = work->width >= SPAN * (rows < LNA_CHAIN_VECTORS ? 2 * LNA_CHAIN_VECTORS : 2) &&
+                 (rows == 1 || work->pitches[k] % VECTOR_BYTES == 0);
+    return gains ? head & -work->chain->size : 0;
+}
+
 /* Blocks lie along the rows as far as they fit. What is left goes down them, eight at a time,
  * unless there are too few rows or it nearly fills one more block. */
 static void run_rows(cover *work, int64_t rows) {
-    int64_t width = work->width, rest = width % SPAN;
+    int64_t width = work->width, head = head_of(work, rows), rest = (width - head) % SPAN;
     bool few = rows < LNA_CHAIN_VECTORS;
     int64_t along = width >= SPAN && (few || rest > SPAN * 5 / 8) ? width : width - rest;
     for (int64_t first = 0; first < rows; first += LNA_CHAIN_VECTORS) {
         int64_t end = first + LNA_CHAIN_VECTORS < rows ? first + LNA_CHAIN_VECTORS : rows;
         for (int64_t row = first; along && row < end; row++)
-            run_along(work, along, row);
+            run_along(work, head, along, row);
         for (int64_t row = first; few && row < end; row++)
-            run_strips(work, along, row, SINGLE, 0);
+            run_strips(work, head, along, row, SINGLE, 0);
         if (!few)
-            run_strips(work, along, end - LNA_CHAIN_VECTORS, DOWN, first + LNA_CHAIN_VECTORS - end);
+            run_strips(work, head, along, end - LNA_CHAIN_VECTORS, DOWN,
+                       first + LNA_CHAIN_VECTORS - end);
     }
 }
 
-static void run(const lna_chain *chain, void *const *values, const int64_t *pitches, int64_t n,
-                int64_t rows) {
+static void run(const lna_chain *chain, char *const *values, const lna_rectangle *points) {
     block spills[LNA_MAX_SPILLS];
     cover work;
     work.chain = chain;
-    work.width = n * chain->size;
+    work.width = points->width * chain->size;
+    work.ahead = points->ahead;
     for (int k = 0; k < chain->spill_count; k++) {
         work.starts[k] = (char *)&spills[k];
         work.moves[k] = work.pitches[k] = 0;
@@ -256,14 +286,14 @@ static void run(const lna_chain *chain, void *const *values, const int64_t *pitc
     for (int i = 0, k = LNA_MAX_SPILLS; i < chain->value_count; i++, k++) {
         work.starts[k] = values[i];
         work.moves[k] = chain->uniform[i] ? 0 : -1;
-        work.pitches[k] = work.gaps[DOWN][k] = pitches[i] * chain->size;
+        work.pitches[k] = work.gaps[DOWN][k] = points->pitches[i];
         work.gaps[ALONG][k] = work.moves[k] & VECTOR_BYTES;
         work.gaps[SINGLE][k] = 0;
     }
     if (work.width >= VECTOR_BYTES)
-        run_rows(&work, rows);
+        run_rows(&work, points->rows);
     else
-        for (int64_t row = 0; row < rows; row++)
+        for (int64_t row = 0; row < points->rows; row++)
             run_scrap(&work, values, row);
 }
 
@@ -278,7 +308,7 @@ const lna_chain_loops JOIN(LOOPS, chains) = {
     .load = (lna_step_function *)load,
     .spill = (lna_step_function *)spill,
     .store = (lna_step_function *)store,
-    .end = (lna_step_function *)end,
+    .store_last = (lna_step_function *)store_last,
     .load_uniform = {[4] = (lna_step_function *)load_uniform_4,
                      [8] = (lna_step_function *)load_uniform_8,
                      [16] = (lna_step_function *)load_uniform_16},
