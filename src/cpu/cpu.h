@@ -22,7 +22,7 @@
 #define LNA_ALWAYS static inline __attribute__((always_inline))
 
 enum { LNA_TILE = 1024 }; /* elements, unless all are narrow */
-enum { LNA_MAX_AHEAD = 8 };
+enum { LNA_MAX_AHEAD = 8, LNA_MAX_PATTERNS = 12 };
 
 /* Moves along the program's dimension `of`, `by` points at a time. */
 typedef struct {
@@ -49,7 +49,18 @@ static inline bool lna_is_fold(const lna_output *output) {
 
 /* ---- Tracks (track.c): where an operand's elements lie along the line ---- */
 
+enum { LNA_MAX_GROUP = 128 };
+
+/* How the elements of a track's first `rank` dimensions, a cell, are moved (pattern.c). */
 typedef struct {
+    int rank, cell, cells; /* a group has `cells` of `cell` elements */
+    int64_t offsets[LNA_MAX_GROUP];
+    int count;
+    lna_piece pieces[LNA_MAX_GROUP];
+} lna_pattern;
+
+typedef struct {
+    const lna_pattern *pattern; /* or NULL */
     char *data;
     int64_t base;
     int size; /* of an element */
@@ -66,6 +77,9 @@ bool lna_track_run(const lna_track *track, int64_t start, int64_t n, int64_t *po
 void lna_track_read(const lna_track *track, int64_t start, int64_t n, void *to);
 void lna_track_write(const lna_track *track, int64_t start, int64_t n, const void *from);
 void lna_track_positions(const lna_track *track, int64_t start, int64_t n, int64_t *to);
+/* Gives whether the track gains from it, for reading or for writing. */
+bool lna_plan_pattern(lna_pattern *pattern, const lna_track *track, bool write);
+void lna_move_by_pattern(const lna_track *track, int64_t start, int64_t n, char *dense, bool write);
 
 /* ---- Tiles (plan.c, tile.c) ---- */
 
@@ -116,6 +130,8 @@ typedef struct {
     int64_t ahead_share; /* this many elements before each loop */
     const lna_track *ahead[LNA_MAX_AHEAD];
     uint32_t streams; /* a bit for each output that bypasses the cache */
+    int pattern_count;
+    lna_pattern patterns[LNA_MAX_PATTERNS];
     lna_rows rows;
     lna_step_plan steps[LNA_MAX_INSTRUCTIONS];
     lna_track tracks[LNA_MAX_OPERANDS];

@@ -164,10 +164,13 @@ static bool make_whole_key(const lna_program *program, lna_line_dim along, lna_f
     return true;
 }
 
-/* Whether the rows fill a chain's blocks, one way or the other. */
-static bool suits(const lna_chain *chain, const lna_tiling *tiling) {
+/* Whether the rows fill a chain's blocks, one way or the other. On long rows, one op does better in
+ * its own loop. */
+static bool suits(const lna_segment *segment, const lna_tiling *tiling) {
     const lna_line *line = &tiling->line;
-    int64_t bytes = line->dims[0].extent * chain->size;
+    int64_t bytes = line->dims[0].extent * segment->chain->size;
+    if (segment->last <= segment->input_count && line->dims[0].extent > 2 * LNA_TILE)
+        return false;
     bool tall = line->rank > 1 && line->dims[1].extent >= LNA_CHAIN_VECTORS;
     return bytes >= tiling->loops->chains->vector_bytes * (tall ? 1 : LNA_CHAIN_VECTORS);
 }
@@ -187,7 +190,7 @@ const lna_fusion *lna_fuse_whole(lna_cpu *cpu) {
     tiling->awaits_whole = known->patience < INFINITY;
     if (compiled)
         return compiled;
-    return chained->segment_count && suits(chained->segments->chain, tiling) ? chained : NULL;
+    return chained->segment_count && suits(chained->segments, tiling) ? chained : NULL;
 }
 
 const lna_fusion *lna_fuse_parts(lna_cpu *cpu) {

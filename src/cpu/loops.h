@@ -46,12 +46,27 @@ static inline bool lna_is_turned(int64_t along, int64_t down) {
     return (along < -4 || along > 4) && down >= -4 && down <= 4 && down != 0;
 }
 
+/* Some of a vector's worth of dense elements, which also lie within one vector's worth of an
+ * operand. Offsets are in elements, and lanes have a bit each. */
+typedef struct {
+    int64_t near, far;
+    uint32_t near_lanes, far_lanes;
+    uint8_t sources[32]; /* for each lane that is written, the lane that is read */
+} lna_piece;
+
+static inline int lna_piece_lanes(int size) {
+    return size == 1 ? 32 : 64 / size;
+}
+
 /* Loops that only move elements, and so go by their size. */
 typedef struct {
     void (*copy)(void *to, lna_pitch to_pitch, const void *from, lna_pitch from_pitch,
                  int64_t width, int64_t rows);
     void (*gather)(void *out, const void *base, const int64_t *offsets, int64_t n);
     void (*scatter)(void *base, const int64_t *offsets, const void *values, int64_t n);
+    /* Reads or writes the pieces, `groups` times. The dense side moves on by `pitch.along`. */
+    void (*move_pieces)(void *dense, void *operand, lna_pitch pitch, const lna_piece *pieces,
+                        int count, int64_t groups, bool write);
 } lna_sized_loops;
 
 typedef struct lna_chain_loops lna_chain_loops; /* chain.h */
@@ -60,6 +75,7 @@ typedef struct {
     const lna_typed_loops *typed[LNA_DTYPE_END]; /* none for f16 */
     const lna_sized_loops *sized[17];
     const lna_chain_loops *chains;
+    bool permutes; /* a piece takes about the time of two elements */
     /* first, first + step, ... */
     void (*count)(int64_t *out, int64_t first, int64_t step, int64_t n);
     /* Philox blocks `first` onwards, of 16 bytes each. It may write up to seven more. */

@@ -77,6 +77,15 @@ static void plan_track(lna_tiling *tiling, int slot, int size) {
         tiling->cost += SCATTERED_COST;
 }
 
+static void plan_pattern(lna_tiling *tiling, int slot, bool write) {
+    lna_pattern *next = &tiling->patterns[tiling->pattern_count];
+    if (tiling->elements > LNA_TILE && tiling->pattern_count < LNA_MAX_PATTERNS &&
+        lna_plan_pattern(next, &tiling->tracks[slot], write)) {
+        tiling->tracks[slot].pattern = next;
+        tiling->pattern_count++;
+    }
+}
+
 /* Plans all but those of folds, and how long a tile is. */
 static void plan_tracks(lna_tiling *tiling) {
     const lna_program *program = tiling->program;
@@ -111,6 +120,8 @@ static void plan_step(lna_tiling *tiling, lna_step_plan *step, lna_instruction i
                         (track->rank == 1 || track->dims[0] >= tiling->unbroken);
         if (instruction.code == LNA_CODE_LOAD)
             plan_window(tiling, step, track);
+        if (instruction.code == LNA_CODE_LOAD && !step->window_rows)
+            plan_pattern(tiling, instruction.slot, false);
     }
 }
 
@@ -129,6 +140,8 @@ static void plan_output(lna_tiling *tiling, int index) {
     if (output->action >= LNA_OUTPUT_SCATTER)
         return;
     bool stores = output->action == LNA_OUTPUT_STORE;
+    if (stores)
+        plan_pattern(tiling, output->slot, true);
     bool in_place = stores && is_read(program, program->operands[output->slot].data);
     bool last = program->output_count == 1 && output->value == program->instruction_count - 1;
     if (stores && !in_place && tiling->elements * step->size >= STREAM_BYTES)
@@ -256,6 +269,7 @@ static void plan_tiles(lna_cpu *cpu) {
     lna_tiling *tiling = &cpu->tiling;
     const lna_program *program = tiling->program;
     tiling->cost = lna_program_cost(program);
+    tiling->pattern_count = 0;
     plan_tracks(tiling);
     for (int i = 0; i < program->instruction_count; i++)
         plan_step(tiling, &tiling->steps[i], program->instructions[i]);

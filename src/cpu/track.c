@@ -1,8 +1,11 @@
 /* Finding and moving an operand's elements for a stretch of the line. */
+#include <string.h>
+
 #include "cpu/cpu.h"
 
 void lna_track_init(lna_track *track, const lna_operand *operand, int size, const lna_line *line,
                     uint32_t omitted) {
+    track->pattern = NULL;
     track->data = operand->data;
     track->base = operand->base + line->skip * operand->strides[0];
     track->size = size;
@@ -63,6 +66,16 @@ static block next_block(const lna_track *track, int64_t start, int64_t n) {
 }
 
 static void move(const lna_track *track, int64_t start, int64_t n, char *dense, bool write) {
+    int64_t position = track->base + start;
+    if (track->strides[0] == 1 && (track->rank == 1 || lna_track_run(track, start, n, &position))) {
+        char *far = track->data + position * track->size;
+        memcpy(write ? far : dense, write ? dense : far, (size_t)(n * track->size));
+        return;
+    }
+    if (track->pattern) {
+        lna_move_by_pattern(track, start, n, dense, write);
+        return;
+    }
     const lna_sized_loops *loops = lna_cpu_loops()->sized[track->size];
     lna_pitch pitch = {track->strides[0], track->strides[1]};
     for (int64_t done = 0; done < n;) {
@@ -84,18 +97,25 @@ void lna_track_write(const lna_track *track, int64_t start, int64_t n, const voi
     move(track, start, n, (char *)from, true);
 }
 
+/* Fills whole repeats of the first `period` positions, each `step` further on, by doubling. */
+static void repeat_positions(int64_t *to, int64_t period, int64_t step, int64_t n) {
+    lna_loop *add = lna_cpu_loops()->typed[LNA_S64]->apply[LNA_ADD];
+    for (; period < n; period *= 2, step *= 2)
+        add(to + period, to, &step, NULL, lna_least(period, n - period), 2);
+}
+
 void lna_track_positions(const lna_track *track, int64_t start, int64_t n, int64_t *to) {
-    const lna_loops *loops = lna_cpu_loops();
+    int64_t plane = track->dims[0] * track->dims[1];
     for (int64_t done = 0; done < n;) {
         block part = next_block(track, start + done, n - done);
-        bool narrow = part.width < 16; /* too short to be worth a call each */
-        for (int64_t i = 0; narrow && i < part.width; i++)
-            for (int64_t row = 0; row < part.rows; row++)
-                to[done + row * part.width + i] =
-                    part.position + i * track->strides[0] + row * track->strides[1];
-        for (int64_t row = 0; !narrow && row < part.rows; row++)
-            loops->count(to + done + row * part.width, part.position + row * track->strides[1],
-                         track->strides[0], part.width);
-        done += part.width * part.rows;
+        int64_t count = part.width * part.rows;
+        lna_cpu_loops()->count(to + done, part.position, track->strides[0], part.width);
+        repeat_positions(to + done, part.width, track->strides[1], count);
+        if (track->rank > 2 && count == plane) {
+            int64_t planes = lna_least((n - done) / plane,
+                                       track->dims[2] - (start + done) / plane % track->dims[2]);
+            repeat_positions(to + done, plane, track->strides[2], count *= planes);
+        }
+        done += count;
     }
 }

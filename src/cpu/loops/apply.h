@@ -57,12 +57,12 @@ static const lna_typed_loops OWN(loops) = {
 #include "lunarray_ops.h"
         },
 #if KIND != KIND_BOOLEAN
-    .add = OWN(fold_add),
-    .mul = OWN(fold_mul),
+    .add = OWN(fold_ADD),
+    .mul = OWN(fold_MUL),
     .scatter_add = OWN(scatter_add),
 #endif
 #if KIND != KIND_COMPLEX
-    .extreme = {OWN(fold_least), OWN(fold_greatest)},
+    .extreme = {OWN(fold_MINIMUM), OWN(fold_MAXIMUM)},
     .locate = {OWN(locate_least), OWN(locate_greatest)},
     .prefer = {OWN(prefer_least), OWN(prefer_greatest)},
 #endif

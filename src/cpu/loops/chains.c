@@ -129,7 +129,8 @@ ALWAYS block unpack(void *array, size_t bytes, block held) {
 ALWAYS block pack(const void *array, size_t bytes) {
     block got = {0};
     EACH_VECTOR(k)
-    if (bytes == sizeof got) got.v[k] = read_vector((const char *)array + k * sizeof(vector));
+    if (bytes == sizeof got)
+        got.v[k] = read_vector((const char *)array + k * sizeof(vector));
     return got;
 }
 

@@ -1,6 +1,7 @@
 /* The reducing loops of one dtype, made from its ops on single elements. */
 
 typedef T OWN(combiner)(T a, T b, T c, int *faults);
+typedef vector OWN(joiner)(vector a, vector b);
 
 ALWAYS vector OWN(join)(OWN(combiner) * combine, vector first, vector second) {
     enum { LANES = VECTOR_BYTES / sizeof(T) };
@@ -14,72 +15,101 @@ ALWAYS vector OWN(join)(OWN(combiner) * combine, vector first, vector second) {
     return read_vector(out);
 }
 
-ALWAYS vector OWN(join_four)(OWN(combiner) * combine, const char *x) {
-    return OWN(join)(
-        combine, OWN(join)(combine, read_vector(x), read_vector(x + VECTOR_BYTES)),
-        OWN(join)(combine, read_vector(x + 2 * VECTOR_BYTES), read_vector(x + 3 * VECTOR_BYTES)));
+ALWAYS vector OWN(join_four)(OWN(joiner) * join, const char *x) {
+    return join(join(read_vector(x), read_vector(x + VECTOR_BYTES)),
+                join(read_vector(x + 2 * VECTOR_BYTES), read_vector(x + 3 * VECTOR_BYTES)));
 }
 
-/* Folds a run of a vector or more: lane by lane, and then the lanes by halves. The vectors go in
- * fours, and those in groups, so that few roundings are in series. */
-ALWAYS T OWN(fold_lanes)(OWN(combiner) * combine, const char *x, const char *end) {
+/* Folds the first `bytes` of a vector, a power of two, by halves. */
+ALWAYS T OWN(fold_vector)(OWN(joiner) * join, vector all, size_t bytes) {
+#pragma GCC unroll 6
+    for (size_t half = VECTOR_BYTES / 2; half >= sizeof(T); half /= 2)
+        if (half < bytes)
+            all = join(all, move_down(all, half));
+    T first;
+    memcpy(&first, &all, sizeof first);
+    return first;
+}
+
+/* Folds a run of a vector or more, lane by lane. The vectors go in fours, and those in groups, so
+ * that few roundings are in series. */
+ALWAYS T OWN(fold_long)(OWN(joiner) * join, const char *x, const char *end) {
     enum { FOUR = 4 * VECTOR_BYTES, GROUP = 2048 };
     vector total = read_vector(x);
     for (x += VECTOR_BYTES; end - x >= FOUR;) {
         const char *last = (end - x < GROUP ? end : x + GROUP) - FOUR;
-        vector group = OWN(join_four)(combine, x);
+        vector group = OWN(join_four)(join, x);
         for (x += FOUR; x <= last; x += FOUR)
-            group = OWN(join)(combine, group, OWN(join_four)(combine, x));
-        total = OWN(join)(combine, total, group);
+            group = join(group, OWN(join_four)(join, x));
+        total = join(total, group);
     }
     for (; end - x >= VECTOR_BYTES; x += VECTOR_BYTES)
-        total = OWN(join)(combine, total, read_vector(x));
+        total = join(total, read_vector(x));
     if (x < end)
         total =
-            last_bytes(OWN(join)(combine, total, read_vector(end - VECTOR_BYTES)), end - x, total);
-#pragma GCC unroll 6
-    for (size_t half = VECTOR_BYTES / 2; half >= sizeof(T); half /= 2)
-        total = OWN(join)(combine, total, move_down(total, half));
-    T first;
-    memcpy(&first, &total, sizeof first);
-    return first;
+            splice(total, VECTOR_BYTES - (end - x), join(total, read_vector(end - VECTOR_BYTES)));
+    return OWN(fold_vector)(join, total, VECTOR_BYTES);
 }
 
-ALWAYS void OWN(fold_short)(OWN(combiner) * combine, T *restrict out, const T *restrict runs,
-                            int64_t length, int64_t count) {
-    int faults = 0;
-    for (int64_t run = 0; run < count; run++) {
-        T sum = runs[run * length];
-        for (int64_t i = 1; i < length; i++)
-            sum = combine(sum, runs[run * length + i], sum, &faults);
-        out[run] = sum;
+/* Folds runs that are shorter than a vector. It reads past each, so the last go through a copy. */
+ALWAYS void OWN(fold_short)(OWN(joiner) * join, T *out, const char *x, int64_t bytes,
+                            int64_t count) {
+    const int64_t whole = 1LL << (63 - __builtin_clzll((uint64_t)bytes));
+    char copy[4 * VECTOR_BYTES] = {0};
+    for (const char *end = x + count * bytes; count; count--, x += bytes) {
+        if (end && end - x < 2 * VECTOR_BYTES) {
+            x = memcpy(copy, x, (size_t)(end - x));
+            end = NULL;
+        }
+        vector early = read_vector(x);
+        early = splice(join(early, read_vector(x + whole)), bytes - whole, early);
+        *out++ = OWN(fold_vector)(join, early, (size_t)whole);
     }
 }
 
-/* Constant lengths let the compiler vectorise across runs. */
-ALWAYS void OWN(fold)(OWN(combiner) * combine, T *out, const T *runs, int64_t length,
-                      int64_t count) {
-    if (length * sizeof(T) >= VECTOR_BYTES && length > 4)
-        for (int64_t run = 0; run < count; run++, runs += length)
-            out[run] = OWN(fold_lanes)(combine, (const char *)runs, (const char *)(runs + length));
-    else if (length == 2)
-        OWN(fold_short)(combine, out, runs, 2, count);
-    else if (length == 3)
-        OWN(fold_short)(combine, out, runs, 3, count);
-    else if (length == 4)
-        OWN(fold_short)(combine, out, runs, 4, count);
-    else
-        OWN(fold_short)(combine, out, runs, length, count);
+/* A constant length lets the compiler vectorise across runs. */
+ALWAYS void OWN(fold_few)(OWN(combiner) * combine, T *restrict out, const T *restrict runs,
+                          const int length, int64_t count) {
+    int faults = 0;
+    for (int64_t run = 0; run < count; run++) {
+        const T *x = runs + run * length;
+        T early = combine(x[0], x[1], x[0], &faults);
+        T late = length > 3 ? combine(x[2], x[3], x[0], &faults) : x[length - 1];
+        out[run] = length > 2 ? combine(early, late, early, &faults) : early;
+    }
 }
+
+ALWAYS void OWN(fold)(OWN(combiner) * combine, OWN(joiner) * join, T *out, const T *runs,
+                      int64_t length, int64_t count) {
+    if (length == 1)
+        memcpy(out, runs, (size_t)count * sizeof(T));
+    else if (length == 2)
+        OWN(fold_few)(combine, out, runs, 2, count);
+    else if (length == 3)
+        OWN(fold_few)(combine, out, runs, 3, count);
+    else if (length == 4)
+        OWN(fold_few)(combine, out, runs, 4, count);
+    else if (length * sizeof(T) < VECTOR_BYTES)
+        OWN(fold_short)(join, out, (const char *)runs, length * (int64_t)sizeof(T), count);
+    else
+        for (int64_t run = 0; run < count; run++, runs += length)
+            out[run] = OWN(fold_long)(join, (const char *)runs, (const char *)(runs + length));
+}
+
+#define JOINER(id)                                                                                 \
+    ALWAYS vector OWN(join_##id)(vector a, vector b) {                                             \
+        return OWN(join)(OWN(one_##id), a, b);                                                     \
+    }
+#define FOLD(id)                                                                                   \
+    static void OWN(fold_##id)(void *out, const void *runs, int64_t length, int64_t count) {       \
+        OWN(fold)(OWN(one_##id), OWN(join_##id), out, runs, length, count);                        \
+    }
 
 #if KIND != KIND_BOOLEAN
-static void OWN(fold_add)(void *out, const void *runs, int64_t length, int64_t count) {
-    OWN(fold)(OWN(one_ADD), out, runs, length, count);
-}
-
-static void OWN(fold_mul)(void *out, const void *runs, int64_t length, int64_t count) {
-    OWN(fold)(OWN(one_MUL), out, runs, length, count);
-}
+JOINER(ADD)
+JOINER(MUL)
+FOLD(ADD)
+FOLD(MUL)
 
 static void OWN(scatter_add)(void *base, const int64_t *offsets, const void *values, int64_t n) {
     T *to = base;
@@ -91,62 +121,66 @@ static void OWN(scatter_add)(void *base, const int64_t *offsets, const void *val
 #endif
 
 #if KIND != KIND_COMPLEX
-static void OWN(fold_least)(void *out, const void *runs, int64_t length, int64_t count) {
-    OWN(fold)(OWN(one_MINIMUM), out, runs, length, count);
-}
-
-static void OWN(fold_greatest)(void *out, const void *runs, int64_t length, int64_t count) {
-    OWN(fold)(OWN(one_MAXIMUM), out, runs, length, count);
-}
+#if KIND == KIND_REAL && defined(INTRINSIC)
+/* x86 gives the second operand if either is NaN, and a NaN stays one whatever bits are added. */
+#define BOTH_WAYS(id, single, wide)                                                                \
+    ALWAYS vector OWN(join_##id)(vector a, vector b) {                                             \
+        return sizeof(T) == 4 ? (vector)INTRINSIC(single)((floats)a, (floats)b) |                  \
+                                    (vector)INTRINSIC(single)((floats)b, (floats)a)                \
+                              : (vector)INTRINSIC(wide)((doubles)a, (doubles)b) |                  \
+                                    (vector)INTRINSIC(wide)((doubles)b, (doubles)a);               \
+    }
+BOTH_WAYS(MINIMUM, min_ps, min_pd)
+BOTH_WAYS(MAXIMUM, max_ps, max_pd)
+#else
+JOINER(MINIMUM)
+JOINER(MAXIMUM)
+#endif
+FOLD(MINIMUM)
+FOLD(MAXIMUM)
 
 ALWAYS int OWN(is_nan)(T x) {
     return OWN(one_ISNAN)(x, x, x, &(int){0});
 }
 
-/* Where each run first has its extreme, which is NaN if the run has any. */
+/* A bit for each byte of the values from `x` that are the extreme, or NaN. */
+ALWAYS uint64_t OWN(matches)(const T *x, T extreme) {
+    typedef T values __attribute__((vector_size(VECTOR_BYTES)));
+    values all = (values)read_vector(x);
+#if KIND == KIND_REAL
+    return top_bits((vector)((all == extreme) | (all != all))); // NOLINT(misc-redundant-expression)
+#else
+    return top_bits((vector)(all == extreme));
+#endif
+}
+
+/* Where each run first has its extreme, which is NaN if the run has any. A search ends within its
+ * run, so it may read into the next. */
 static void OWN(find_extremes)(const T *extremes, int64_t *places, const T *runs, int64_t length,
                                int64_t count, int64_t first) {
-    if (length < 24 && count > 1) { /* too short for vectors, so they go across the runs */
-        for (int64_t i = length - 1; i >= 0; i--) {
-            LNA_INDEPENDENT for (int64_t run = 0; run < count; run++) {
-                T value = runs[run * length + i];
-                int found = (value == extremes[run]) | OWN(is_nan)(value);
-                int64_t before = places[run];
-                places[run] = found ? first + i : before;
-            }
-        }
-        return;
-    }
-    for (int64_t run = 0; run < count; run++, runs += length) {
+    const int64_t lanes = VECTOR_BYTES / sizeof(T), last = length * count - lanes;
+    for (int64_t run = 0; run < count; run++) {
         const T extreme = extremes[run];
-        int64_t start = 0;
-        for (; start + SEARCH_BLOCK < length; start += SEARCH_BLOCK) {
-            int found = 0;
-            for (int i = 0; i < SEARCH_BLOCK; i++)
-                found |= (runs[start + i] == extreme) | OWN(is_nan)(runs[start + i]);
-            if (found)
-                break;
-        }
-        const T *block = runs + start;
-        int left = (int)(length - start < SEARCH_BLOCK ? length - start : SEARCH_BLOCK),
-            place = left;
-        for (int i = 0; i < left; i++) {
-            int found = ((block[i] == extreme) | OWN(is_nan)(block[i])) ? i : left;
-            place = found < place ? found : place;
-        }
-        places[run] = first + start + place;
+        int64_t at = run * length;
+        uint64_t found = 0;
+        while (at <= last && !(found = OWN(matches)(runs + at, extreme)))
+            at += lanes;
+        while (!found && runs[at] != extreme && !OWN(is_nan)(runs[at]))
+            at++;
+        at += found ? __builtin_ctzll(found) / (int64_t)sizeof(T) : 0;
+        places[run] = first + at - run * length;
     }
 }
 
 static void OWN(locate_least)(void *out, int64_t *places, const void *runs, int64_t length,
                               int64_t count, int64_t first) {
-    OWN(fold_least)(out, runs, length, count);
+    OWN(fold_MINIMUM)(out, runs, length, count);
     OWN(find_extremes)(out, places, runs, length, count, first);
 }
 
 static void OWN(locate_greatest)(void *out, int64_t *places, const void *runs, int64_t length,
                                  int64_t count, int64_t first) {
-    OWN(fold_greatest)(out, runs, length, count);
+    OWN(fold_MAXIMUM)(out, runs, length, count);
     OWN(find_extremes)(out, places, runs, length, count, first);
 }
 

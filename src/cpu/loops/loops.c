@@ -3,13 +3,15 @@
 
 #include "vector.h"
 
-enum { SEARCH_BLOCK = 256 };
+typedef float floats __attribute__((vector_size(VECTOR_BYTES)));
+typedef double doubles __attribute__((vector_size(VECTOR_BYTES)));
+typedef long long long_longs __attribute__((vector_size(VECTOR_BYTES)));
 
-/* The last `count` bytes of one vector, after the rest of another. */
-ALWAYS vector last_bytes(vector late, int64_t count, vector early) {
+/* The first `count` bytes of one vector, and then the rest of another. */
+ALWAYS vector splice(vector early, int64_t count, vector late) {
     static const uint64_t ramp[16] = {[8] = UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX,
                                       UINT64_MAX,       UINT64_MAX, UINT64_MAX, UINT64_MAX};
-    vector mask = read_vector((const char *)&ramp[8] - VECTOR_BYTES + count);
+    vector mask = read_vector((const char *)&ramp[8] - count);
     return (late & mask) | (early & ~mask);
 }
 
@@ -22,6 +24,18 @@ ALWAYS vector move_down(vector all, size_t bytes) {
     for (size_t i = 0; i < VECTOR_BYTES / 8; i++)
         moved[i] = all[i ^ bytes / 8];
     return moved;
+}
+
+/* A bit for each byte that has its top bit set. */
+ALWAYS uint64_t top_bits(vector all) {
+#ifdef __AVX512F__
+    return _mm512_movepi8_mask((__m512i)all);
+#elif defined(INTRINSIC)
+    return (uint32_t)INTRINSIC(movemask_epi8)((long_longs)all);
+#else
+    const uint64_t tops = 0x8080808080808080, gatherer = 0x0002040810204081;
+    return (all[0] & tops) * gatherer >> 56 | (all[1] & tops) * gatherer >> 56 << 8;
+#endif
 }
 
 #define TYPED_PART "apply.h"
@@ -92,12 +106,8 @@ static void count(int64_t *out, int64_t first, int64_t step, int64_t n) {
 
 /* Compilers do not find these instructions by themselves. */
 ALWAYS vector times_low(vector a, uint32_t b) {
-#if defined(__AVX512F__)
-    return (vector)_mm512_mul_epu32((__m512i)a, _mm512_set1_epi64(b));
-#elif defined(__AVX2__)
-    return (vector)_mm256_mul_epu32((__m256i)a, _mm256_set1_epi64x(b));
-#elif defined(__x86_64__)
-    return (vector)_mm_mul_epu32((__m128i)a, _mm_set1_epi64x(b));
+#ifdef INTRINSIC
+    return (vector)INTRINSIC(mul_epu32)((long_longs)a, (long_longs){0} + b);
 #else
     return (a & UINT32_MAX) * b;
 #endif
@@ -170,6 +180,7 @@ const lna_loops LOOPS = {
               [LNA_C64] = &loops_c64},
     .sized = {[1] = &moves_1, [2] = &moves_2, [4] = &moves_4, [8] = &moves_8, [16] = &moves_16},
     .chains = &JOIN(LOOPS, chains),
+    .permutes = VECTOR_BYTES == 64,
     .count = count,
     .random = random_blocks,
     .stream = stream,

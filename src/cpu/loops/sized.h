@@ -100,17 +100,77 @@ static void SIZED(copy)(void *to, lna_pitch to_pitch, const void *from, lna_pitc
     else SIZED(copy_to_rows)(to, to_pitch.down, from, from_pitch, width, rows);
 }
 
+/* The empty statement stops the compiler from using vector gathers, which are slower. */
 static void SIZED(gather)(void *out, const void *base, const int64_t *offsets, int64_t n) {
-    for (int64_t i = 0; i < n; i++)
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < n; i++) {
         ((E *)out)[i] = ((const E *)base)[offsets[i]];
+        __asm__ volatile("");
+    }
 }
 
 static void SIZED(scatter)(void *base, const int64_t *offsets, const void *values, int64_t n) {
+#pragma GCC unroll 4
     for (int64_t i = 0; i < n; i++)
         ((E *)base)[offsets[i]] = ((const E *)values)[i];
 }
 
-static const lna_sized_loops SIZED(moves) = {SIZED(copy), SIZED(gather), SIZED(scatter)};
+#if defined(__AVX512F__) && SIZE < 16
+/* Bytes are permuted as 16-bit lanes. */
+static void SIZED(move_piece)(E *to, uint32_t to_lanes, const E *from, uint32_t from_lanes,
+                              const uint8_t *sources, lna_pitch pitch, int64_t groups) {
+    const __m256i packed = _mm256_loadu_si256((const void *)sources);
+    const __m512i order = SIZE <= 2   ? _mm512_cvtepu8_epi16(packed)
+                          : SIZE == 4 ? _mm512_cvtepu8_epi32(_mm256_castsi256_si128(packed))
+                                      : _mm512_cvtepu8_epi64(_mm256_castsi256_si128(packed));
+#define MOVE(bits)                                                                                 \
+    _mm512_mask_storeu_epi##bits(                                                                  \
+        into, to_lanes,                                                                            \
+        _mm512_permutexvar_epi##bits(order, _mm512_maskz_loadu_epi##bits(from_lanes, source)))
+    for (int64_t i = 0; i < groups; i++) {
+        void *into = to + i * pitch.along;
+        const void *source = from + i * pitch.down;
+        if (SIZE == 1)
+            _mm256_mask_storeu_epi8(
+                into, to_lanes,
+                _mm512_cvtepi16_epi8(_mm512_permutexvar_epi16(
+                    order, _mm512_cvtepu8_epi16(_mm256_maskz_loadu_epi8(from_lanes, source)))));
+        else if (SIZE == 2)
+            MOVE(16);
+        else if (SIZE == 4)
+            MOVE(32);
+        else
+            MOVE(64);
+    }
+}
+#else
+static void SIZED(move_piece)(E *to, uint32_t to_lanes, const E *from, uint32_t from_lanes,
+                              const uint8_t *sources, lna_pitch pitch, int64_t groups) {
+    (void)from_lanes;
+    for (; to_lanes; to_lanes &= to_lanes - 1) {
+        int lane = __builtin_ctz(to_lanes);
+        for (int64_t i = 0; i < groups; i++)
+            to[lane + i * pitch.along] = from[sources[lane] + i * pitch.down];
+    }
+}
+#endif
+
+static void SIZED(move_pieces)(void *dense, void *operand, lna_pitch pitch, const lna_piece *pieces,
+                               int count, int64_t groups, bool write) {
+    for (const lna_piece *one = pieces; one < pieces + count; one++) {
+        E *near = (E *)dense + one->near, *far = (E *)operand + one->far;
+        if (write)
+            SIZED(move_piece)
+            (far, one->far_lanes, near, one->near_lanes, one->sources,
+             (lna_pitch){pitch.down, pitch.along}, groups);
+        else
+            SIZED(move_piece)
+            (near, one->near_lanes, far, one->far_lanes, one->sources, pitch, groups);
+    }
+}
+
+static const lna_sized_loops SIZED(moves) = {SIZED(copy), SIZED(gather), SIZED(scatter),
+                                             SIZED(move_pieces)};
 
 #undef SIZE
 #undef BITS

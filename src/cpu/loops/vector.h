@@ -12,6 +12,14 @@
 #define VECTOR_BYTES 16
 #endif
 
+#if defined(__AVX512F__)
+#define INTRINSIC(name) _mm512_##name
+#elif defined(__AVX2__)
+#define INTRINSIC(name) _mm256_##name
+#elif defined(__x86_64__)
+#define INTRINSIC(name) _mm_##name
+#endif
+
 #define JOIN_TOKENS(a, b) a##_##b
 #define JOIN(a, b) JOIN_TOKENS(a, b)
 #define ALWAYS static inline __attribute__((always_inline))
