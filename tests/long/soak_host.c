@@ -1,5 +1,6 @@
 /* Runs a script with its arguments. The script can ask what the process holds, through
- * malloc_bytes() and library_count(), and can call setenv(name, value). */
+ * malloc_bytes() and library_count(), and can call setenv(name, value). Closing the state must
+ * then give back every byte that the library took. */
 #include <link.h>
 #include <malloc.h>
 
@@ -38,20 +39,22 @@ static int set_variable(lua_State *L) {
     return 0;
 }
 
-/* The library would map its large buffers, where malloc does not count them. */
-static void *allocate(void *user, size_t bytes, size_t alignment) {
-    (void)user;
-    return aligned_alloc(alignment, bytes);
+/* The library would otherwise map its large buffers, where malloc does not count them. */
+static void *allocate(void *held, size_t bytes, size_t alignment) {
+    void *data = aligned_alloc(alignment, bytes);
+    *(size_t *)held += data ? bytes : 0;
+    return data;
 }
 
-static void release(void *user, void *data, size_t bytes) {
-    (void)user, (void)bytes;
+static void release(void *held, void *data, size_t bytes) {
+    *(size_t *)held -= bytes;
     free(data);
 }
 
 int main(int argc, char **argv) {
     CHECK(argc > 1);
-    lua_State *L = open_state(&(lna_lua_options){.limits.allocator = {allocate, release, NULL}});
+    size_t held = 0;
+    lua_State *L = open_state(&(lna_lua_options){.limits.allocator = {allocate, release, &held}});
     lua_register(L, "malloc_bytes", malloc_bytes);
     lua_register(L, "library_count", library_count);
     lua_register(L, "setenv", set_variable);
@@ -61,5 +64,6 @@ int main(int argc, char **argv) {
     if (status != LUA_OK || lua_pcall(L, argc - 2, 0, 0) != LUA_OK)
         fail(lua_tostring(L, -1), __LINE__);
     lua_close(L);
+    CHECK(held == 0);
     return 0;
 }

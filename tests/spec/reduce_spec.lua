@@ -72,6 +72,22 @@ describe("reductions", function()
     end)
   end
 
+  -- Equal terms round the same way again and again, and a power of two of them has an exact sum.
+  support.needing("speed")("sum equal terms within 16 ulp, along every dimension", function()
+    local generator = la.generator(1)
+    for dtype, ulp in pairs({f32 = 2 ^ -23, f64 = 2 ^ -52, c32 = 2 ^ -23, c64 = 2 ^ -52}) do
+      for _, case in ipairs({{2000, 64}, {2000, 1024}, {100, 16384}, {3, 1 << 19}}) do
+        local lanes, length = table.unpack(case)
+        local terms = (generator:randu(lanes, "f64") + 1):as_type(dtype)
+        for _, order in ipairs({"f", "c"}) do
+          local all <close> = terms:broadcast_to(lanes, length):copy(order):eval()
+          local worst = (all:sum(2) / length - terms):abs():max() / ulp
+          assert(worst <= 16, table.concat({worst, "ulp in", dtype, lanes, length, order}, " "))
+        end
+      end
+    end
+  end)
+
   it("keep f32 sums accurate along every dimension", function()
     local ones = la.ones(2, 20000000):eval()
     holds({{1}, {1}}, ones:mean(2))
