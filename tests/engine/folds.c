@@ -46,12 +46,12 @@ static int64_t count_true(cell_run run) {
 }
 
 static int64_t wrapped_total(cell_run run, bool product) {
-    uint64_t total = product;
+    uint64_t result = product;
     for (int64_t i = 0; i < run.count; i++) {
         uint64_t x = (uint64_t)run.cells[i]->integer;
-        total = product ? total * x : total + x;
+        result = product ? result * x : result + x;
     }
-    return (int64_t)total;
+    return (int64_t)result;
 }
 
 static cell as_float(cell_run run, int64_t i) {
@@ -62,15 +62,31 @@ static double finite_size(double x) {
     return isfinite(x) ? fabs(x) : 0;
 }
 
+/* In two levels, since a million terms in a row would spoil even a long double. */
+typedef struct {
+    long double blocks, latest;
+} total;
+
+static void add_term(total *sum, int64_t i, long double term) {
+    sum->latest += term;
+    if (i % 1024 == 0)
+        *sum = (total){sum->blocks + sum->latest, 0};
+}
+
+static long double value_of(total sum) {
+    return sum.blocks + sum.latest;
+}
+
 static cell float_sum(cell_run run, double divisor, lna_dtype dtype, double *slack) {
-    long double real = 0, imag = 0;
+    total reals = {0}, imags = {0};
     double size = 0;
     for (int64_t i = 0; i < run.count; i++) {
         cell x = as_float(run, i);
-        real += x.real;
-        imag += x.imag;
+        add_term(&reals, i, x.real);
+        add_term(&imags, i, x.imag);
         size += finite_size(x.real) + finite_size(x.imag);
     }
+    long double real = value_of(reals), imag = value_of(imags);
     bool tame = size < danger_for(dtype) && (!is_complex(dtype) || isfinite(real + imag));
     *slack = tame ? slack_for(size / divisor, 16, dtype) : INFINITY;
     return (cell){.real = (double)(real / divisor), .imag = (double)(imag / divisor)};
@@ -79,12 +95,14 @@ static cell float_sum(cell_run run, double divisor, lna_dtype dtype, double *sla
 /* The slack allows for integers that f64 rounds, and for squares that underflow. */
 static cell variance(cell_run run, lna_dtype dtype, double *slack) {
     double mean = float_sum(run, (double)run.count, dtype, slack).real;
-    long double squares = 0, drift = 0;
+    total all_squares = {0};
+    long double drift = 0;
     for (int64_t i = 0; i < run.count; i++) {
         long double apart = (long double)as_float(run, i).real - mean;
-        squares += apart * apart;
+        add_term(&all_squares, i, apart * apart);
         drift += apart;
     }
+    long double squares = value_of(all_squares);
     double result = (double)((squares - drift * drift / run.count) / (run.count - 1));
     bool tame = !isinf(*slack) && !(squares > danger_for(dtype));
     *slack = tame ? slack_for(result, 32, dtype) + *slack * (*slack + sqrt(finite_size(result)))
