@@ -71,6 +71,8 @@ lnl_state *lnl_find_state(lua_State *L);
 /* The same, but raises an error. */
 lnl_state *lnl_check_state(lua_State *L);
 
+/* Makes sure that so many calls of lnl_attach will not fail. */
+bool lnl_reserve_slots(lnl_state *state, int count);
 /* Gives `array` to a handle. When out of memory, frees it and gives false. */
 bool lnl_attach(lnl_state *state, lnl_handle *handle, lna_array *array);
 void lnl_release(lnl_state *state, lnl_slot *slot);

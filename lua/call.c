@@ -197,8 +197,11 @@ void lnl_reserve(lnl_call *call, int count) {
         lua_settop(L, call->count + LNL_PADDING);
     call->blank = lua_gettop(L) + 1;
     call->blanks = count;
-    while (count--)
+    for (int i = 0; i < count; i++)
         lua_newuserdatauv(L, sizeof(lnl_handle), 0);
+    /* An error between two results would lose the later one. */
+    if (count > 1 && !lnl_reserve_slots(call->state, count))
+        lnl_error(call, "not enough memory");
 }
 
 void *lnl_scratch(const lnl_call *call, int64_t count, size_t size) {

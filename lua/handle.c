@@ -14,6 +14,13 @@ static lnl_slot *take_slot(lnl_state *state) {
     return slot;
 }
 
+bool lnl_reserve_slots(lnl_state *state, int count) {
+    for (lnl_slot **next = &state->spare; count--; next = &(*next)->next)
+        if (!*next && !(*next = calloc(1, sizeof **next)))
+            return false;
+    return true;
+}
+
 bool lnl_attach(lnl_state *state, lnl_handle *handle, lna_array *array) {
     lnl_slot *slot = take_slot(state);
     if (!slot) {

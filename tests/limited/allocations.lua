@@ -196,6 +196,18 @@ local function check(case, n, persist)
   end
 end
 
+-- Handles take records that are kept for reuse, so only a new state has to allocate them.
+local whole = la.ones(30):eval()
+local held_by_whole = bytes_held()
+for count = 1, math.huge do
+  local reached = attempt(count, true, la.split, whole, 30)
+  collectgarbage()
+  assert(bytes_held() == held_by_whole, "a call that has several results leaked some")
+  if not reached then
+    break
+  end
+end
+
 local attempts, failures = 0, 0
 for case in cases:gmatch("[^\n]+") do
   for _, n in ipairs(case:find(only or "", 1, true) and {4, 40} or {}) do
