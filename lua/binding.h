@@ -216,6 +216,8 @@ int lnl_return_item(lnl_call *call, lna_array *array);
 int lnl_return_number(lnl_call *call, lna_value number);
 /* The first argument. */
 int lnl_return_self(const lnl_call *call, lna_status status);
+/* The same after an array was written to it, which it clears from the stack. */
+int lnl_return_written(const lnl_call *call, lna_status status);
 /* Pushes nothing, and gives 0 or LNL_FAILED. */
 int lnl_return_nothing(lna_status status);
 

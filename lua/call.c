@@ -267,6 +267,11 @@ int lnl_return_number(lnl_call *call, lna_value number) {
 }
 
 int lnl_return_self(const lnl_call *call, lna_status status) {
+    lua_pushvalue(call->L, 1);
+    return status ? LNL_FAILED : 1;
+}
+
+int lnl_return_written(const lnl_call *call, lna_status status) {
     if (status)
         return LNL_FAILED;
     /* What was written would stay alive in the caller's dead registers, and with it its readers. */

@@ -53,14 +53,14 @@ static int update(lnl_call *call) {
     lna_value operands[3];
     lna_op op = read_operands(call, operands);
     check_count(call, lna_op_arity(op));
-    return lnl_return_self(call, lna_update(call->ctx, target, op, operands));
+    return lnl_return_written(call, lna_update(call->ctx, target, op, operands));
 }
 
 static int assign(lnl_call *call) {
     lnl_before_write(call);
     lna_array *target = lnl_array(call, 1);
     check_count(call, 2);
-    return lnl_return_self(call, lna_assign(call->ctx, target, lnl_value(call, 2)));
+    return lnl_return_written(call, lna_assign(call->ctx, target, lnl_value(call, 2)));
 }
 
 static int clamp(lnl_call *call) {

@@ -107,7 +107,7 @@ static int set(lnl_call *call) {
     else
         lnl_read_arguments(call, last, &items);
     lna_value value = lnl_value(call, call->count);
-    return lnl_return_self(call, lna_put(call->ctx, a, items.count, items.at, value));
+    return lnl_return_written(call, lna_put(call->ctx, a, items.count, items.at, value));
 }
 
 static int add_at(lnl_call *call) {
@@ -116,7 +116,7 @@ static int add_at(lnl_call *call) {
     lnl_items items;
     read_key(call, a, &items);
     lna_value value = lnl_operand(call, 3);
-    return lnl_return_self(call, lna_add_at(call->ctx, a, items.count, items.at, value));
+    return lnl_return_written(call, lna_add_at(call->ctx, a, items.count, items.at, value));
 }
 
 static int take_along(lnl_call *call) {
@@ -128,7 +128,7 @@ static int put_along(lnl_call *call) {
     lnl_before_write(call);
     lna_array *a = lnl_array(call, 1), *indices = lnl_array(call, 2);
     lna_value value = lnl_value(call, 3);
-    return lnl_return_self(call, lna_put_along(call->ctx, a, indices, value, lnl_integer(call, 4)));
+    return lnl_return_written(call, lna_put_along(call->ctx, a, indices, value, lnl_integer(call, 4)));
 }
 
 static int find(lnl_call *call) {

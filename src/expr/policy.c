@@ -138,7 +138,8 @@ __attribute__((noinline)) static lna_status bound(lna_context *ctx, lna_node *no
 
 /* A pending reduction is small but keeps its whole input alive, so few may wait. */
 static lna_status queue_reduction(lna_context *ctx, lna_node *node) {
-    survey_alone(ctx, node, NULL);
+    if (ctx->survey.pinned > PINNED_BYTES / MAX_REDUCTIONS) /* else that bound will do */
+        survey_alone(ctx, node, NULL);
     node->reduction.pinned = ctx->survey.pinned;
     lna_link_append(&ctx->reductions, &node->link);
     int count = 0;
