@@ -140,7 +140,6 @@ struct lna_context {
 
     uint64_t serial;    /* numbers handles, nodes and graph walks */
     uint64_t last_walk; /* of a pass */
-    uint64_t awaiting;  /* marks the nodes of passes that wait for others; else zero */
     lna_generator generator;
     lna_link arrays;     /* oldest first */
     lna_link regions;    /* memory that pointers may name */

@@ -70,6 +70,9 @@ static void write_value(const account *told, const lna_node *node, bool is_opera
         fprintf(out, "%s(", lna_node_name(node));
         if (node->buffer)
             fprintf(out, "%s, ", node->buffer->data);
+        for (int i = 0; node->kind == LNA_NODE_ROLL && i < node->roll.count; i++)
+            fprintf(out, "%s%lld along %d", i ? ", " : "", (long long)node->roll.by[i],
+                    node->roll.axes[i] + 1);
         for (int i = 0; i < 3 && node->args[i] && node->kind != LNA_NODE_RANDOM; i++) {
             fputs(i ? ", " : "", out);
             write_value(told, node->args[i], false);
@@ -184,6 +187,8 @@ static copied *copy_graph(lna_context *paper, copied **list, const lna_node *nod
     *entry = (copied){*list, node, copy, node->references};
     *list = entry;
     copy->references = node->references;
+    copy->users = node->users;
+    copy->was_awaited = node->was_awaited;
     copy->serial = node->serial;
     copy->times_computed = node->times_computed;
     for (int i = 0; i < 3 && node->args[i]; i++) {

@@ -18,6 +18,7 @@ typedef enum {
     LNA_NODE_CONSTANT, /* `scalar` everywhere */
     LNA_NODE_INDEX,    /* the positions of `layout` themselves */
     LNA_NODE_RANDOM,   /* the words at those positions of the stream that args[0] names */
+    LNA_NODE_ROLL,     /* a LOAD, shifted around as `roll` says */
     LNA_NODE_GATHER,   /* a LOAD, further on by args[0] */
     LNA_NODE_APPLY,    /* `op` on `args`; for these two, `layout` is that of the dense result */
     LNA_NODE_REDUCE    /* `reduction` of args[0] with `op` */
@@ -30,19 +31,27 @@ typedef struct {
     int64_t pinned;  /* bytes that the input kept alive when this was made */
 } lna_node_reduction;
 
+/* Along each of the axes, the first element moves to place `by`, which is from 1 to the last. */
+enum { LNA_MAX_ROLLED = 3 };
+typedef struct {
+    uint8_t count, axes[LNA_MAX_ROLLED];
+    int64_t by[LNA_MAX_ROLLED];
+} lna_node_roll;
+
 struct lna_node {
     int references;
+    int users; /* of those, how many are from other nodes */
     lna_node_kind kind;
     lna_op op;
     lna_dtype dtype;
     lna_device device;
     lna_order order; /* of the dense result */
     bool reads_exposed;
+    bool was_awaited;   /* by other nodes, when it was last computed and not stored */
     int times_computed; /* inside kernels that did not store it */
     int glimpses;       /* small views that were computed alone */
     int place;          /* in the walk that `visit` names */
     uint64_t serial, visit, surveyed;
-    uint64_t awaited; /* the context's `awaiting`, if a pass that is put off will need it */
     int64_t elements;
     int64_t widest; /* the most elements of any node that must run for this one */
     lna_node *args[3];
@@ -51,6 +60,7 @@ struct lna_node {
     union {
         lna_scalar scalar;
         lna_node_reduction reduction;
+        lna_node_roll roll;
     };
     lna_layout layout;
     int64_t extents[];
@@ -69,6 +79,12 @@ static inline void lna_insert_by_age(lna_node **nodes, int count, lna_node *node
     for (; count && nodes[count - 1]->serial > node->serial; count--)
         nodes[count] = nodes[count - 1];
     nodes[count] = node;
+}
+
+/* Gives `user` a reference that the caller holds, as operand i. */
+static inline void lna_node_use(lna_node *user, int i, lna_node *operand) {
+    user->args[i] = operand;
+    operand->users++;
 }
 
 /* Frees a node that has no references left. */
@@ -100,6 +116,8 @@ lna_node *lna_node_random(lna_context *ctx, lna_generator *stream, int rank, con
 /* `layout` lies in a's storage, and the result has its shape. */
 lna_node *lna_node_gather(lna_context *ctx, const lna_array *a, const lna_layout *layout,
                           lna_node *offsets);
+/* Joins a roll that `a` still waits for, if there is room. */
+lna_node *lna_node_rolled(lna_context *ctx, const lna_array *a, int axis, int64_t by);
 /* Operands have one dtype and device. Those past the op's arity are NULL. */
 lna_node *lna_node_apply(lna_context *ctx, lna_op op, lna_node *a, lna_node *b, lna_node *c);
 /* The same with a number of a's dtype as the second operand. */
@@ -144,7 +162,7 @@ void lna_policy_orphan(lna_context *ctx, lna_buffer *buffer);
 /* The array for a node that nothing else has seen, computed now if it should be. */
 lna_array *lna_finish(lna_context *ctx, lna_node *node);
 
-/* ---- Passes (pass.c, lower.c) ---- */
+/* ---- Passes (pass.c, pieces.c, lower.c) ---- */
 
 /* Where a write goes. With `offsets` it is a scatter. */
 typedef struct {
@@ -165,8 +183,8 @@ typedef struct lna_pass {
     int separate;   /* how many of them must be evaluated first */
     bool overflowed;
     int root_count, node_count;
-    uint64_t awaiting;
-    bool recomputes; /* something that an earlier pass did not store, or that a later one needs */
+    int rolls;     /* how many are ROLLs */
+    bool may_keep; /* an op was computed before, or has several users */
     lna_node *roots[LNA_MAX_OUTPUTS];
     lna_buffer *buffers[LNA_MAX_OUTPUTS];
     lna_node *nodes[LNA_MAX_INSTRUCTIONS]; /* operands before their users; each at its `place` */
@@ -187,6 +205,8 @@ static inline bool lna_policy_separate(const lna_node *node, int64_t elements) {
                              (node->elements < elements && !lna_policy_widens(node)));
 }
 
+/* Whether a pass must find its ROLLs evaluated too, and so run in one piece. */
+bool lna_policy_unroll(const lna_pass *pass);
 /* Whether a pending reduction is worth running in a pass that walked its nodes with `visit`. */
 bool lna_policy_join(const lna_pass *pass, const lna_node *input, uint64_t visit);
 /* Lists the nodes of a pass that are worth storing on the way, and gives how many. */
@@ -202,7 +222,16 @@ lna_status lna_compute(lna_context *ctx, const lna_array *a);
 lna_status lna_prepare_target(lna_context *ctx, const lna_target *target, lna_pass *pass);
 /* Runs it, heedless of the buffer's readers. */
 lna_status lna_run_target(lna_context *ctx, lna_pass *pass);
-void lna_lower(const lna_pass *pass, lna_program *program);
+
+/* A part of a pass's space, in which no ROLL wraps around. */
+typedef struct {
+    int64_t start[LNA_MAX_RANK], dims[LNA_MAX_RANK];
+} lna_piece;
+enum { LNA_MAX_PIECES = 64, LNA_MAX_PIECES_AXES = 6 };
+/* Any number over the limit, if there are too many. */
+int lna_count_pieces(const lna_pass *pass);
+/* `piece` is NULL for the whole. */
+void lna_lower(const lna_pass *pass, const lna_piece *piece, lna_program *program);
 /* Lowers a scheduled pass, and gives it to its back end. */
 lna_status lna_run_pass(lna_context *ctx, const lna_pass *pass);
 /* What a node computes, for people; NULL for a load or a constant. It is in profile.c. */

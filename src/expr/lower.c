@@ -7,6 +7,7 @@ enum { LEAST_LEADING = 16 };
 
 typedef struct {
     lna_program *program;
+    const lna_piece *piece;
     int axes[LNA_MAX_RANK];                /* the space's axis for each dimension of the program */
     uint16_t values[LNA_MAX_INSTRUCTIONS]; /* the instruction for each node's place */
     bool repeats[LNA_MAX_INSTRUCTIONS];    /* by place: that instruction was there already */
@@ -20,6 +21,14 @@ static const lna_node *leader(const lna_pass *pass) {
         if (pass->roots[i]->kind == LNA_NODE_REDUCE)
             return pass->roots[i];
     return pass->target ? NULL : pass->roots[0];
+}
+
+static void drop_thin_axes(lowering *out) {
+    int rank = 0;
+    for (int d = 0; d < out->program->rank; d++)
+        if (out->piece->dims[out->axes[d]] > 1)
+            out->axes[rank++] = out->axes[d];
+    out->program->rank = rank;
 }
 
 static void choose_dims(lowering *out, const lna_pass *pass) {
@@ -47,21 +56,40 @@ static void choose_dims(lowering *out, const lna_pass *pass) {
             out->axes[0] = axis;
         }
     }
+    if (out->piece)
+        drop_thin_axes(out);
     if (program->rank == 0)
         out->axes[program->rank++] = 0;
     for (int d = 0; d < program->rank; d++) {
-        program->dims[d] = lna_extent(space, out->axes[d]);
+        int axis = out->axes[d];
+        program->dims[d] = out->piece ? out->piece->dims[axis] : lna_extent(space, axis);
         if (reduces)
             program->reduced |= (root->reduction.axes >> out->axes[d] & 1) << d;
     }
 }
 
+/* How much further on than the whole's first element the piece's lies. */
+static int64_t piece_offset(const lna_piece *piece, const lna_layout *layout,
+                            const lna_node_roll *roll) {
+    int64_t offset = 0;
+    for (int d = 0; d < layout->rank; d++)
+        offset += piece->start[d] * lna_step(layout, d);
+    for (int i = 0; roll && i < roll->count; i++) {
+        int axis = roll->axes[i];
+        int64_t wrap = piece->start[axis] < roll->by[i] ? layout->dims[axis] : 0;
+        offset += (wrap - roll->by[i]) * layout->strides[axis];
+    }
+    return offset;
+}
+
 static inline uint16_t add_operand(lowering *out, const lna_buffer *buffer,
-                                   const lna_layout *layout, lna_dtype dtype) {
+                                   const lna_layout *layout, const lna_node_roll *roll,
+                                   lna_dtype dtype) {
     lna_program *program = out->program;
     lna_operand *operand = &program->operands[program->operand_count];
-    operand->data = buffer ? buffer->data + layout->offset * lna_dtypes[dtype].size : NULL;
-    operand->base = buffer ? 0 : layout->offset;
+    int64_t offset = layout->offset + (out->piece ? piece_offset(out->piece, layout, roll) : 0);
+    operand->data = buffer ? buffer->data + offset * lna_dtypes[dtype].size : NULL;
+    operand->base = buffer ? 0 : offset;
     for (int d = 0; d < program->rank; d++)
         operand->strides[d] = lna_step(layout, out->axes[d]);
     return (uint16_t)program->operand_count++;
@@ -92,9 +120,10 @@ static int earlier_op(const lowering *out, const lna_node *node, const lna_instr
 
 static uint16_t add_instruction(lowering *out, const lna_node *node) {
     static const uint8_t codes[] = {
-        [LNA_NODE_LOAD] = LNA_CODE_LOAD,     [LNA_NODE_CONSTANT] = LNA_CODE_SCALAR,
-        [LNA_NODE_INDEX] = LNA_CODE_INDEX,   [LNA_NODE_RANDOM] = LNA_CODE_RANDOM,
-        [LNA_NODE_GATHER] = LNA_CODE_GATHER, [LNA_NODE_APPLY] = LNA_CODE_APPLY};
+        [LNA_NODE_LOAD] = LNA_CODE_LOAD,   [LNA_NODE_CONSTANT] = LNA_CODE_SCALAR,
+        [LNA_NODE_INDEX] = LNA_CODE_INDEX, [LNA_NODE_RANDOM] = LNA_CODE_RANDOM,
+        [LNA_NODE_ROLL] = LNA_CODE_LOAD,   [LNA_NODE_GATHER] = LNA_CODE_GATHER,
+        [LNA_NODE_APPLY] = LNA_CODE_APPLY};
     lna_program *program = out->program;
     lna_instruction made = {.code = codes[node->kind], .dtype = (uint8_t)node->dtype};
     for (int i = 0; i < 3 && node->args[i]; i++)
@@ -111,7 +140,8 @@ static uint16_t add_instruction(lowering *out, const lna_node *node) {
         made.slot = (uint16_t)program->scalar_count++;
         program->scalars[made.slot] = node->scalar;
     } else {
-        made.slot = add_operand(out, node->buffer, &node->layout, node->dtype);
+        const lna_node_roll *roll = node->kind == LNA_NODE_ROLL ? &node->roll : NULL;
+        made.slot = add_operand(out, node->buffer, &node->layout, roll, node->dtype);
     }
     program->instructions[program->instruction_count] = made;
     return (uint16_t)program->instruction_count++;
@@ -133,7 +163,7 @@ static void add_root(lowering *out, lna_node *root, const lna_buffer *buffer) {
         output.action = (uint8_t)(reduces ? root->reduction.action : LNA_OUTPUT_STORE);
         output.op = (uint8_t)root->op;
     }
-    output.slot = add_operand(out, buffer, dense, root->dtype);
+    output.slot = add_operand(out, buffer, dense, NULL, root->dtype);
     out->program->outputs[out->program->output_count++] = output;
 }
 
@@ -141,7 +171,7 @@ static void add_target(lowering *out, const lna_target *target) {
     lna_program *program = out->program;
     lna_dtype dtype = target->value->dtype;
     lna_output output = {.action = (uint8_t)target->action,
-                         .slot = add_operand(out, target->buffer, target->layout, dtype),
+                         .slot = add_operand(out, target->buffer, target->layout, NULL, dtype),
                          .value = out->values[target->value->place]};
     if (target->offsets) {
         output.offset = out->values[target->offsets->place];
@@ -181,9 +211,10 @@ static void merge_dims(lna_program *program) {
     program->reduced &= UINT32_MAX >> (31 - last);
 }
 
-void lna_lower(const lna_pass *pass, lna_program *program) {
+void lna_lower(const lna_pass *pass, const lna_piece *piece, lna_program *program) {
     lowering out;
     out.program = program;
+    out.piece = piece;
     out.load_count = 0;
     program->instruction_count = program->output_count = 0;
     program->operand_count = program->scalar_count = 0;

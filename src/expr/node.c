@@ -1,4 +1,6 @@
 /* Making and ending graph nodes. */
+#include <string.h>
+
 #include "core/records.h"
 #include "expr/graph.h"
 
@@ -18,10 +20,10 @@ static inline lna_node *new_node(lna_context *ctx, lna_node_kind kind, const lna
     node->dtype = options.dtype;
     node->device = options.device;
     node->order = options.order;
-    node->reads_exposed = false;
-    node->times_computed = node->glimpses = 0;
+    node->reads_exposed = node->was_awaited = false;
+    node->users = node->times_computed = node->glimpses = 0;
     node->serial = ++ctx->serial;
-    node->visit = node->surveyed = node->awaited = 0;
+    node->visit = node->surveyed = 0;
     node->widest = node->elements = elements;
     node->args[0] = node->args[1] = node->args[2] = NULL;
     node->buffer = NULL;
@@ -58,8 +60,10 @@ static inline void drop_inputs(lna_context *ctx, lna_node *node) {
     if (!lna_link_alone(&node->link))
         lna_link_remove(&node->link);
     lna_buffer_release(ctx, node->buffer);
-    for (int i = 0; i < 3 && node->args[i]; i++)
+    for (int i = 0; i < 3 && node->args[i]; i++) {
+        node->args[i]->users--;
         lna_node_release(ctx, node->args[i]);
+    }
 }
 
 void lna_node_end(lna_context *ctx, lna_node *node) {
@@ -95,7 +99,7 @@ static inline lna_node *link_up(lna_context *ctx, lna_node *node, lna_node *cons
         return NULL;
     }
     for (int i = 0; i < 3 && args[i]; i++) {
-        node->args[i] = args[i];
+        lna_node_use(node, i, args[i]);
         node->reads_exposed |= args[i]->reads_exposed;
         node->widest = lna_most(node->widest, args[i]->widest);
     }
@@ -137,6 +141,8 @@ lna_node *lna_node_like(lna_context *ctx, const lna_node *node, const lna_layout
     twin->op = node->op;
     if (node->kind == LNA_NODE_REDUCE)
         twin->reduction = node->reduction;
+    else if (node->kind == LNA_NODE_ROLL)
+        twin->roll = node->roll;
     else if (node->kind == LNA_NODE_CONSTANT)
         twin->scalar = node->scalar;
     if (node->buffer) {
@@ -212,6 +218,25 @@ lna_node *lna_node_gather(lna_context *ctx, const lna_array *a, const lna_layout
     int64_t elements = lna_product(layout->rank, layout->dims);
     lna_node *node = offsets ? new_reader(ctx, LNA_NODE_GATHER, a, layout, elements) : NULL;
     return link_up(ctx, node, (lna_node *[3]){offsets});
+}
+
+static bool rolls_along(const lna_node *node, int axis) {
+    return memchr(node->roll.axes, axis, node->roll.count) != NULL;
+}
+
+lna_node *lna_node_rolled(lna_context *ctx, const lna_array *a, int axis, int64_t by) {
+    const lna_node *before = a->storage->pending;
+    bool joins = before && before->kind == LNA_NODE_ROLL && is_whole_result(a, before) &&
+                 before->roll.count < LNA_MAX_ROLLED && !rolls_along(before, axis);
+    lna_node *node = joins ? lna_node_like(ctx, before, &before->layout, before->order)
+                           : new_reader(ctx, LNA_NODE_ROLL, a, &a->layout, a->elements);
+    if (!node)
+        return NULL;
+    int count = joins ? before->roll.count : 0;
+    node->roll.axes[count] = (uint8_t)axis;
+    node->roll.by[count] = by;
+    node->roll.count = (uint8_t)(count + 1);
+    return node;
 }
 
 static lna_status broadcast(lna_context *ctx, int count, lna_node *const *args, lna_shape *shape) {

@@ -5,6 +5,7 @@
 static inline void list(lna_pass *pass, lna_node *node) {
     node->visit = pass->visit;
     node->place = pass->node_count;
+    pass->rolls += node->kind == LNA_NODE_ROLL;
     if (pass->node_count == LNA_MAX_INSTRUCTIONS)
         pass->overflowed = true;
     else
@@ -18,7 +19,7 @@ static void visit(lna_pass *pass, lna_node *node) {
     if (lna_policy_separate(node, pass->elements)) {
         pass->separate++;
     } else if (node->args[0]) {
-        pass->recomputes |= node->times_computed > 0 || node->awaited == pass->awaiting;
+        pass->may_keep |= node->times_computed > 0 || node->users > 1;
         for (int i = 0; i < 3 && node->args[i]; i++)
             if (node->args[i]->args[0])
                 visit(pass, node->args[i]);
@@ -32,9 +33,8 @@ static void visit(lna_pass *pass, lna_node *node) {
 /* Lists the nodes of the pass afresh. */
 static void walk(lna_context *ctx, lna_pass *pass) {
     pass->visit = ctx->last_walk = ++ctx->serial;
-    pass->awaiting = ctx->awaiting ? ctx->awaiting : pass->visit;
-    pass->node_count = pass->separate = 0;
-    pass->overflowed = pass->recomputes = false;
+    pass->node_count = pass->separate = pass->rolls = 0;
+    pass->overflowed = pass->may_keep = false;
     for (int i = 0; i < pass->root_count; i++)
         visit(pass, lna_root_value(pass->roots[i]));
     if (pass->target) {
@@ -61,7 +61,7 @@ static bool can_share(const lna_pass *pass, lna_node *root) {
 /* Adds a root if it fits; with `ready`, only if it needs nothing evaluated first. */
 static void try_root(lna_context *ctx, lna_pass *pass, lna_node *root, bool ready) {
     visit(pass, lna_root_value(root));
-    if (pass->overflowed || (ready && pass->separate))
+    if (pass->overflowed || (ready && (pass->separate || pass->rolls)))
         walk(ctx, pass);
     else
         pass->roots[pass->root_count++] = lna_node_retain(root);
@@ -80,19 +80,21 @@ static void drop_roots(lna_context *ctx, lna_pass *pass, bool all) {
 
 /* Evaluates the nodes that must be separate. Those passes may store some roots of this one. */
 static lna_status prepare(lna_context *ctx, lna_pass *pass) {
-    if (!pass->separate)
+    bool unrolls = pass->rolls && lna_policy_unroll(pass);
+    if (!pass->separate && !unrolls)
         return LNA_OK;
     int count = 0;
     for (int i = 0; i < pass->node_count; i++) {
-        if (lna_policy_separate(pass->nodes[i], pass->elements))
-            pass->nodes[count++] = lna_node_retain(pass->nodes[i]);
-        else
-            pass->nodes[i]->awaited = pass->awaiting;
+        lna_node *node = pass->nodes[i];
+        if (lna_policy_separate(node, pass->elements) || (unrolls && node->kind == LNA_NODE_ROLL))
+            pass->nodes[count++] = lna_node_retain(node);
     }
-    uint64_t outer = ctx->awaiting;
-    ctx->awaiting = pass->awaiting;
-    lna_status status = lna_evaluate(ctx, count, pass->nodes);
-    ctx->awaiting = outer;
+    lna_status status = LNA_OK;
+    for (int i = 0; i < count && !status; i++)
+        if (pass->nodes[i]->kind == LNA_NODE_ROLL) /* alone, or they would share a pass again */
+            status = lna_evaluate(ctx, 1, &pass->nodes[i]);
+    if (!status)
+        status = lna_evaluate(ctx, count, pass->nodes);
     while (count)
         lna_node_release(ctx, pass->nodes[--count]);
     drop_roots(ctx, pass, false);
@@ -159,12 +161,6 @@ static void add_kept(lna_context *ctx, lna_pass *pass) {
             pass->roots[pass->root_count++] = lna_node_retain(kept[i]);
 }
 
-lna_status lna_run_pass(lna_context *ctx, const lna_pass *pass) {
-    lna_lower(pass, ctx->program);
-    lna_backend *backend = lna_backend_of(ctx, pass->device);
-    return backend->run(backend, ctx->program);
-}
-
 static lna_status launch(lna_context *ctx, lna_pass *pass) {
     if (!is_in_order(pass))
         schedule(pass);
@@ -173,8 +169,7 @@ static lna_status launch(lna_context *ctx, lna_pass *pass) {
     ctx->shared.stats.kernels++;
     for (int i = 0; i < pass->node_count; i++) {
         lna_node *node = pass->nodes[i];
-        bool counts = node->awaited != pass->awaiting; /* else the waiting pass counts for both */
-        node->times_computed += counts && node->times_computed < INT16_MAX;
+        node->times_computed += node->times_computed < INT16_MAX;
         if (node->buffer && !node->buffer->data)
             return LNA_FAIL(ctx, LNA_INVALID,
                             "this result is lost: the host reclaimed its input, and there was no "

@@ -13,12 +13,13 @@ enum {
     PINNED_BUFFERS = 8,     /* or this many times its largest input */
     ORPHAN_BYTES = 1 << 20, /* smaller buffers may stay for the sake of a few elements */
     STORE_COST = 6,         /* of writing a value and reading it back, in the op table's unit */
-    FAR_LARGER = 8,         /* than its inputs: such a value is recomputed this many times too */
-    GLIMPSE = 1 << 16,      /* a view this many times smaller is computed alone, */
-    MAX_GLIMPSES = 64,      /* this often */
-    RESTRICTED = 1 << 14,   /* elements: a smaller whole is computed sooner than it is cut up */
-    NEAR_BYTES = 1 << 20,   /* a value that stays in a core's own cache */
+    FAR_LARGER = 8,       /* than its inputs: storing such a value must save this many times more */
+    GLIMPSE = 1 << 16,    /* a view this many times smaller is computed alone, */
+    MAX_GLIMPSES = 64,    /* this often */
+    RESTRICTED = 1 << 14, /* elements: a smaller whole is computed sooner than it is cut up */
+    NEAR_BYTES = 1 << 20, /* a value that stays in a core's own cache */
     CACHED_BYTES = 1 << 24, /* and in the shared one */
+    PIECE_POINTS = 1 << 11, /* that repay one more run of a program */
     RANDOM_COST = 6,
     GATHER_COST = 6
 };
@@ -224,9 +225,8 @@ lna_array *lna_finish(lna_context *ctx, lna_node *node) {
 
 /* ---- Views of pending results ---- */
 
-static bool too_large_to_keep(const lna_node *node, int64_t inputs) {
-    return node->elements / FAR_LARGER > inputs &&
-           (node->times_computed < FAR_LARGER || bytes_of(node) > PINNED_BYTES);
+static bool is_far_larger(const lna_node *node, int64_t inputs) {
+    return node->elements / FAR_LARGER > inputs;
 }
 
 /* Usually the whole is wanted, and is better computed once. Not so if it is a constant or a
@@ -243,7 +243,8 @@ bool lna_policy_restrict(const lna_array *view, lna_node *const *graph, int coun
     bool glimpse = view->elements <= whole->elements / GLIMPSE && whole->glimpses < MAX_GLIMPSES;
     if (glimpse)
         whole->glimpses++;
-    else if (whole->elements >= RESTRICTED && too_large_to_keep(whole, inputs))
+    else if (whole->elements >= RESTRICTED && is_far_larger(whole, inputs) &&
+             (whole->times_computed < FAR_LARGER || bytes_of(whole) > PINNED_BYTES))
         whole->times_computed += whole->times_computed < FAR_LARGER;
     else
         return false;
@@ -281,44 +282,81 @@ bool lna_policy_join(const lna_pass *pass, const lna_node *input, uint64_t visit
     return shares_work(pass, input, visit, 3);
 }
 
-static bool worth_storing(const lna_node *node, int64_t saved, int64_t inputs) {
-    return !is_leaf(node) && node->references > 1 && saved >= STORE_COST &&
-           !too_large_to_keep(node, inputs);
+/* Sums and scatters fix their order over the whole space. */
+bool lna_policy_unroll(const lna_pass *pass) {
+    for (int i = 0; i < pass->root_count; i++)
+        if (pass->roots[i]->kind == LNA_NODE_REDUCE)
+            return true;
+    int64_t most = lna_most(1 << LNA_MAX_ROLLED, pass->elements / PIECE_POINTS);
+    return (pass->target && pass->target->offsets) ||
+           lna_count_pieces(pass) > lna_least(most, LNA_MAX_PIECES);
 }
 
-/* Candidates are the values that were computed before and that something new now uses, and the last
- * of those that a waiting pass would compute again. */
-int lna_policy_keep(const lna_pass *pass, lna_node **kept, int room) {
-    if (!pass->recomputes)
-        return 0;
-    int64_t cost[LNA_MAX_INSTRUCTIONS], inputs[LNA_MAX_INSTRUCTIONS];
-    bool used_anew[LNA_MAX_INSTRUCTIONS], awaited[LNA_MAX_INSTRUCTIONS];
+/* What a pass does with one of its nodes. */
+typedef struct {
+    int uses;       /* by its other nodes, and by its reductions */
+    bool used_anew; /* by something that was never computed */
+    bool is_root;
+    int64_t cost, inputs; /* of computing it again, and the elements of its largest input */
+} usage;
+
+static void find_usage(const lna_pass *pass, usage *all) {
     for (int i = 0; i < pass->node_count; i++) {
         const lna_node *node = pass->nodes[i];
-        cost[i] = own_cost(node);
-        inputs[i] = node->kind == LNA_NODE_APPLY ? 0 : node->elements;
-        used_anew[i] = false;
-        awaited[i] = node->awaited == pass->awaiting && bytes_of(node) <= CACHED_BYTES;
+        all[i] = (usage){0};
         for (int k = 0; k < 3 && node->args[k]; k++) {
-            int arg = node->args[k]->place;
-            cost[i] = lna_least(cost[i] + cost[arg], STORE_COST);
-            inputs[i] = lna_most(inputs[i], inputs[arg]);
-            used_anew[arg] |= node->times_computed == 0;
-            awaited[arg] &= node->awaited != pass->awaiting;
+            all[node->args[k]->place].uses++;
+            all[node->args[k]->place].used_anew |= node->times_computed == 0;
         }
     }
     if (pass->target)
-        used_anew[pass->target->value->place] = true;
-    for (int i = 0; i < pass->root_count; i++)
-        used_anew[lna_root_value(pass->roots[i])->place] = true;
-    for (int i = 0; i < pass->root_count; i++)
-        if (pass->roots[i]->kind != LNA_NODE_REDUCE)
-            used_anew[pass->roots[i]->place] = awaited[pass->roots[i]->place] = false;
+        all[pass->target->value->place].used_anew = true;
+    for (int i = 0; i < pass->root_count; i++) {
+        usage *value = &all[lna_root_value(pass->roots[i])->place];
+        bool reduces = pass->roots[i]->kind == LNA_NODE_REDUCE;
+        value->uses += reduces;
+        value->used_anew = true;
+        value->is_root |= !reduces;
+    }
+}
+
+/* A value is needed again if nodes outside the pass wait for it, and is likely to be if it was
+ * computed before and something new now uses it. One that is too large for the cache waits for the
+ * second sign, and the use that was foreseen does not count as that. */
+static bool worth_storing(lna_node *node, const usage *use) {
+    bool awaited = node->users > use->uses, foreseen = node->was_awaited;
+    node->was_awaited = awaited && node->times_computed == 0;
+    int uses = (awaited && bytes_of(node) <= CACHED_BYTES) +
+               (use->used_anew && !foreseen ? node->times_computed : 0);
+    if (node->references == 1 || !is_far_larger(node, use->inputs))
+        return node->references > 1 && uses * use->cost >= STORE_COST;
+    return uses > 1 && uses * use->cost >= FAR_LARGER * STORE_COST &&
+           bytes_of(node) <= PINNED_BYTES;
+}
+
+int lna_policy_keep(const lna_pass *pass, lna_node **kept, int room) {
+    if (!pass->may_keep)
+        return 0;
+    usage all[LNA_MAX_INSTRUCTIONS];
+    find_usage(pass, all);
     int count = 0;
     for (int i = 0; i < pass->node_count && count < room; i++) {
-        int uses = awaited[i] + (used_anew[i] ? pass->nodes[i]->times_computed : 0);
-        if (worth_storing(pass->nodes[i], uses * cost[i], inputs[i]))
-            kept[count++] = pass->nodes[i];
+        lna_node *node = pass->nodes[i];
+        usage *use = &all[i];
+        use->cost = own_cost(node);
+        use->inputs = node->kind == LNA_NODE_APPLY ? 0 : node->elements;
+        for (int k = 0; k < 3 && node->args[k]; k++) {
+            use->cost =
+                lna_least(use->cost + all[node->args[k]->place].cost, FAR_LARGER * STORE_COST);
+            use->inputs = lna_most(use->inputs, all[node->args[k]->place].inputs);
+        }
+        if (is_leaf(node) || node->elements < pass->elements)
+            continue;
+        if (!use->is_root && worth_storing(node, use))
+            kept[count++] = node;
+        else if (!use->is_root)
+            continue;
+        use->cost = 1;
     }
     return count;
 }

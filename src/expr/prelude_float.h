@@ -83,9 +83,15 @@ LNA_INLINE T C(div)(T above, T below) {
 }
 
 LNA_INLINE P C(abs)(T a) {
-    if (sizeof(P) == sizeof(double))
-        return F(hypot)(a.re, a.im);
-    P size = (P)sqrt((double)a.re * a.re + (double)a.im * a.im);
+    /* Scaling by a power of two is exact, and unlike hypot this vectorises. */
+    double re = a.re, im = a.im, sum = fabs(re) + fabs(im), up = 1, down = 1;
+    if (sizeof(P) == sizeof(double)) {
+        down = sum > 0x1p500 ? 0x1p-600 : sum < 0x1p-500 ? 0x1p600 : 1;
+        up = sum > 0x1p500 ? 0x1p600 : sum < 0x1p-500 ? 0x1p-600 : 1;
+    }
+    re *= down;
+    im *= down;
+    P size = (P)(sqrt(re * re + im * im) * up);
     return (IS_INFINITE(a.re) | IS_INFINITE(a.im)) ? INFINITY : size;
 }
 

@@ -20,8 +20,10 @@ double lna_settled_clock(lna_context *ctx) {
 }
 
 const char *lna_node_name(const lna_node *node) {
-    static const char *const names[] = {
-        [LNA_NODE_INDEX] = "index", [LNA_NODE_RANDOM] = "random", [LNA_NODE_GATHER] = "gather"};
+    static const char *const names[] = {[LNA_NODE_INDEX] = "index",
+                                        [LNA_NODE_ROLL] = "roll",
+                                        [LNA_NODE_RANDOM] = "random",
+                                        [LNA_NODE_GATHER] = "gather"};
     if (node->kind == LNA_NODE_APPLY)
         return lna_ops[node->op].name;
     if (node->kind != LNA_NODE_REDUCE)

@@ -55,14 +55,15 @@ static void map_layout(const restriction *map, const lna_layout *layout, lna_pla
     }
 }
 
-/* Lists the graph, operands first. Gives false if it is too large or holds a reduction. */
+/* Lists the graph, operands first. Gives false if it is too large or holds a reduction or a roll.
+ */
 static bool list(restriction *map, lna_node *node, uint64_t visit) {
     if (!node || node->visit == visit)
         return true;
     node->visit = visit;
-    if (node->kind == LNA_NODE_REDUCE || !list(map, node->args[0], visit) ||
-        !list(map, node->args[1], visit) || !list(map, node->args[2], visit) ||
-        map->count == LNA_MAX_RESTRICTED)
+    if (node->kind == LNA_NODE_REDUCE || node->kind == LNA_NODE_ROLL ||
+        !list(map, node->args[0], visit) || !list(map, node->args[1], visit) ||
+        !list(map, node->args[2], visit) || map->count == LNA_MAX_RESTRICTED)
         return false;
     node->place = map->count;
     map->from[map->count++] = node;
@@ -85,7 +86,7 @@ lna_node *lna_node_restrict(lna_context *ctx, const lna_array *view, lna_node *p
         if (!twin)
             break;
         for (int i = 0; i < 3 && node->args[i]; i++)
-            twin->args[i] = lna_node_retain(map.to[node->args[i]->place]);
+            lna_node_use(twin, i, lna_node_retain(map.to[node->args[i]->place]));
     }
     lna_node *result = made == map.count ? lna_node_retain(map.to[made - 1]) : NULL;
     while (made)

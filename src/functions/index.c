@@ -75,8 +75,8 @@ static bool is_plainly_within(lna_context *ctx, const lna_array *pick, int64_t e
 }
 
 /* Checks an index array along `axis`, and gives each index's offset in a's storage. */
-static lna_node *pick_offsets(lna_context *ctx, const lna_array *a, int axis,
-                              const lna_array *pick) {
+static lna_node *pick_offsets(lna_context *ctx, const lna_array *a, int axis, const lna_array *pick,
+                              bool is_checked) {
     if (!pick)
         return NULL;
     lna_kind kind = lna_kind_of(pick->dtype);
@@ -95,7 +95,7 @@ static lna_node *pick_offsets(lna_context *ctx, const lna_array *a, int axis,
     if (!node)
         return NULL;
     node = lna_node_cast(ctx, node, LNA_S64);
-    node = is_plainly_within(ctx, pick, extent)
+    node = is_checked || is_plainly_within(ctx, pick, extent)
                ? lna_node_with(ctx, LNA_SUB, node, lna_int(1))
                : lna_node_with(ctx, LNA_POSITION, node, lna_int(extent));
     if (!node && lna_failure(ctx) == LNA_INVALID && a->storage->device == LNA_CPU)
@@ -120,7 +120,8 @@ static const lna_array *mask_positions(lna_context *ctx, const lna_array *a, int
 __attribute__((noinline)) static lna_status choose_pick(lna_context *ctx, const lna_array *a,
                                                         int axis, const lna_array *pick,
                                                         lna_chosen *choice) {
-    if (pick && pick->dtype == LNA_B8)
+    bool is_mask = pick && pick->dtype == LNA_B8;
+    if (is_mask)
         pick = mask_positions(ctx, a, axis, pick);
     if (pick && lna_is_line(pick) && pick->layout.rank != 1)
         pick = lna_flat(ctx, pick, LNA_ORDER_F);
@@ -136,7 +137,7 @@ __attribute__((noinline)) static lna_status choose_pick(lna_context *ctx, const 
     for (int d = 0; d < layout->rank; d++)
         dims[d] = d < before ? 1 : layout->dims[d];
     pick = lna_reshape(ctx, pick, layout->rank, dims, LNA_ORDER_F);
-    lna_node *offsets = pick_offsets(ctx, a, axis, pick);
+    lna_node *offsets = pick_offsets(ctx, a, axis, pick, is_mask);
     choice->offsets =
         choice->offsets ? lna_node_apply(ctx, LNA_ADD, choice->offsets, offsets, NULL) : offsets;
     return choice->offsets ? LNA_OK : lna_failure(ctx);
@@ -195,7 +196,7 @@ lna_status lna_choose_along(lna_context *ctx, const lna_array *a, const lna_arra
         layout->strides[d] = lna_step(layout, d);
         layout->dims[d] = shape.dims[d];
     }
-    choice->offsets = pick_offsets(ctx, a, axis, indices);
+    choice->offsets = pick_offsets(ctx, a, axis, indices, false);
     return choice->offsets ? LNA_OK : lna_failure(ctx);
 }
 
@@ -205,6 +206,10 @@ const lna_array *lna_whole_mask(const lna_array *a, int count, const lna_index *
                    lna_same_dims(&mask->layout, &a->layout)
                ? mask
                : NULL;
+}
+
+const lna_array *lna_flat_mask(lna_context *ctx, const lna_array *mask) {
+    return mask->elements <= LNA_TINY ? lna_find(ctx, mask) : lna_flat(ctx, mask, LNA_ORDER_F);
 }
 
 static lna_array *read_choice(lna_context *ctx, const lna_array *a, lna_chosen *choice) {
@@ -227,10 +232,10 @@ static int lone_pick(int count, const lna_index *items) {
 __attribute__((noinline)) static lna_array *read_picks(lna_context *ctx, const lna_array *a,
                                                        int count, const lna_index *items) {
     lna_scope scope = lna_scope_begin(ctx);
-    lna_index positions = {.kind = LNA_INDEX_PICK};
+    lna_index flat = {.kind = LNA_INDEX_PICK};
     if (lna_whole_mask(a, count, items)) {
-        positions.pick = lna_find(ctx, items->pick);
-        items = &positions;
+        flat.pick = lna_flat_mask(ctx, items->pick);
+        items = &flat;
         a = lna_flat(ctx, a, LNA_ORDER_F);
     }
     lna_array *tiny;

@@ -18,6 +18,8 @@ lna_status lna_choose_along(lna_context *ctx, const lna_array *a, const lna_arra
                             int64_t dim, lna_chosen *choice);
 /* The mask, if the items are one mask of a's whole shape. */
 const lna_array *lna_whole_mask(const lna_array *a, int count, const lna_index *items);
+/* What picks the same from the flat array: positions, if they are few enough to skip the graph. */
+const lna_array *lna_flat_mask(lna_context *ctx, const lna_array *mask);
 /* Turns an index along `axis` into a distance from the start. */
 lna_status lna_check_index(lna_context *ctx, const lna_array *a, int axis, int64_t index,
                            int64_t *distance);

@@ -48,7 +48,7 @@ static lna_status put(lna_context *ctx, lna_array *a, int count, const lna_index
         return put_by_copy(ctx, a, a->dtype == LNA_B8 ? LNA_S64 : LNA_F32, count, items, value,
                            scatter);
     const lna_array *mask = lna_whole_mask(a, count, items);
-    lna_index positions = {.kind = LNA_INDEX_PICK};
+    lna_index flat = {.kind = LNA_INDEX_PICK};
     if (mask) {
         bool single =
             value.kind != LNA_VALUE_ARRAY || (value.as.array && value.as.array->elements == 1);
@@ -56,8 +56,8 @@ static lna_status put(lna_context *ctx, lna_array *a, int count, const lna_index
             return fill_mask(ctx, a, mask, value);
         if (a->layout.rank > 1 && !lna_is_dense(&a->layout, LNA_ORDER_F))
             return put_by_copy(ctx, a, a->dtype, count, items, value, scatter);
-        positions.pick = lna_find(ctx, mask);
-        items = &positions;
+        flat.pick = lna_flat_mask(ctx, mask);
+        items = &flat;
         if (!(a = lna_flat(ctx, a, LNA_ORDER_F)))
             return lna_failure(ctx);
     }

@@ -15,25 +15,6 @@ static lna_status copy_block(lna_context *ctx, const lna_array *out, const lna_l
 
 /* ---- Rolling ---- */
 
-/* Each shifted axis, from `axis` on, cuts the block in two. */
-static lna_status roll_block(lna_context *ctx, const lna_array *out, const lna_layout *to,
-                             const lna_array *a, const lna_layout *from, const int64_t *shifts,
-                             int axis) {
-    while (axis < to->rank && !shifts[axis])
-        axis++;
-    if (axis == to->rank)
-        return copy_block(ctx, out, to, a, from);
-    int64_t shift = shifts[axis], rest = to->dims[axis] - shift;
-    for (int wraps = 0; wraps < 2; wraps++) {
-        lna_plan written, read;
-        int64_t length = wraps ? shift : rest;
-        lna_narrow(lna_plan_init(&written, to), axis, wraps ? 0 : shift, length);
-        lna_narrow(lna_plan_init(&read, from), axis, wraps ? rest : 0, length);
-        LNA_TRY(roll_block(ctx, out, &written.layout, a, &read.layout, shifts, axis + 1));
-    }
-    return LNA_OK;
-}
-
 lna_array *lna_roll(lna_context *ctx, const lna_array *a, int count, const int64_t *shifts,
                     const int64_t *dims) {
     if (!a)
@@ -46,9 +27,11 @@ lna_array *lna_roll(lna_context *ctx, const lna_array *a, int count, const int64
         net[axis] = (net[axis] + shifts[i] % extent + extent) % extent;
     }
     lna_scope scope = lna_scope_begin(ctx);
-    lna_array *out = lna_dense(ctx, a->layout.rank, a->layout.dims, lna_options_of(a));
-    bool filled = out && !roll_block(ctx, out, &out->layout, a, &a->layout, net, 0);
-    return lna_scope_end(ctx, scope, filled ? out : NULL);
+    lna_array *rolled = NULL;
+    for (int axis = 0; a && axis < a->layout.rank; axis++)
+        if (net[axis])
+            a = rolled = lna_finish(ctx, lna_node_rolled(ctx, a, axis, net[axis]));
+    return lna_scope_end(ctx, scope, rolled ? rolled : lna_copy(ctx, a, (lna_options){0}));
 }
 
 /* ---- Padding ---- */
