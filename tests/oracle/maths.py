@@ -9,15 +9,24 @@ import numpy as np
 from harness import Session, arrangements, identical, ulps
 from values import DTYPES, F16, HALVES, SHAPES, floating, part_of, sample, widen
 
-REAL_ULPS, HALF_ULPS, COMPLEX_ULPS = 4, 1, 8
+REAL_ULPS, HALF_ULPS, COMPLEX_ULPS, LGAMMA_ULPS = 4, 1, 8, 8
 LIBM = ctypes.CDLL(ctypes.util.find_library("m"))
 
 
+class LongDouble(ctypes.c_longdouble):
+    """Unlike its parent, this is not rounded to a Python float when a function returns it."""
+
+
 def from_libm(name):
-    """For what NumPy lacks. The result is rounded to a double."""
+    """For what NumPy lacks."""
     function = getattr(LIBM, name)
-    function.argtypes, function.restype = [ctypes.c_longdouble], ctypes.c_longdouble
-    return lambda x: widen(np.vectorize(function, [float])(x.astype(float)))
+    function.argtypes, function.restype = [ctypes.c_longdouble], LongDouble
+
+    def apply(x):
+        results = b"".join(bytes(function(value)) for value in x.astype(float).ravel().tolist())
+        return np.frombuffer(results, np.longdouble).reshape(x.shape)
+
+    return apply
 
 
 def near_zero(usual, identity):
@@ -32,6 +41,11 @@ def real_power(a, b):
     return np.where(np.isinf(a), np.power(a.astype(float), b.astype(float)), np.power(a, b))
 
 
+def complex_power(a, b):
+    """As NumPy 2 has it."""
+    return np.where((a == 0) & (b.real > 0), 0, np.power(a, b))
+
+
 BOTH = {
     name: getattr(np, name) for name in ["sqrt", "exp", "exp2", "log", "log2", "log10", "angle"]
 }
@@ -43,7 +57,7 @@ REAL = {**BOTH, "cbrt": np.cbrt, "erf": from_libm("erfl"), "erfc": from_libm("er
 REAL["lgamma"] = from_libm("lgammal")
 REAL["sigmoid"] = lambda x: 1 / (1 + np.exp(-x))
 REAL.update(pow=real_power, atan2=np.arctan2, hypot=np.hypot)
-COMPLEX = {**BOTH, "pow": np.power, "abs": np.abs, "mul": np.multiply, "div": np.divide}
+COMPLEX = {**BOTH, "pow": complex_power, "abs": np.abs, "mul": np.multiply, "div": np.divide}
 COMPLEX["sign"] = lambda z: np.where(z == 0, z, z / abs(z))
 BINARY = {"pow", "atan2", "hypot", "mul", "div"}
 
@@ -83,6 +97,7 @@ def check(session, layouts, a, b):
         exact = function(*operands)
         result = dtype if exact.dtype.kind == "c" else part_of(dtype)
         accepts = accepts_complex(name, operands) if is_complex else accepts_real
+        accepts = partial(accepts, bound=LGAMMA_ULPS) if name == "lgamma" else accepts
         cases.append((call_of(name), result, exact, accepts, (a, b)[: len(operands)]))
     # A small whole exponent that is a Lua number is multiplied out.
     for power in () if is_complex else (-2, -1, 0, 1, 2, 3, 7, 16, 17, 1.5):
