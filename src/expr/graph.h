@@ -226,12 +226,12 @@ lna_status lna_run_target(lna_context *ctx, lna_pass *pass);
 /* A part of a pass's space, in which no ROLL wraps around. */
 typedef struct {
     int64_t start[LNA_MAX_RANK], dims[LNA_MAX_RANK];
-} lna_piece;
+} lna_pass_piece;
 enum { LNA_MAX_PIECES = 64, LNA_MAX_PIECES_AXES = 6 };
 /* Any number over the limit, if there are too many. */
 int lna_count_pieces(const lna_pass *pass);
 /* `piece` is NULL for the whole. */
-void lna_lower(const lna_pass *pass, const lna_piece *piece, lna_program *program);
+void lna_lower(const lna_pass *pass, const lna_pass_piece *piece, lna_program *program);
 /* Lowers a scheduled pass, and gives it to its back end. */
 lna_status lna_run_pass(lna_context *ctx, const lna_pass *pass);
 /* What a node computes, for people; NULL for a load or a constant. It is in profile.c. */

@@ -7,7 +7,7 @@ enum { LEAST_LEADING = 16 };
 
 typedef struct {
     lna_program *program;
-    const lna_piece *piece;
+    const lna_pass_piece *piece;
     int axes[LNA_MAX_RANK];                /* the space's axis for each dimension of the program */
     uint16_t values[LNA_MAX_INSTRUCTIONS]; /* the instruction for each node's place */
     bool repeats[LNA_MAX_INSTRUCTIONS];    /* by place: that instruction was there already */
@@ -69,7 +69,7 @@ static void choose_dims(lowering *out, const lna_pass *pass) {
 }
 
 /* How much further on than the whole's first element the piece's lies. */
-static int64_t piece_offset(const lna_piece *piece, const lna_layout *layout,
+static int64_t piece_offset(const lna_pass_piece *piece, const lna_layout *layout,
                             const lna_node_roll *roll) {
     int64_t offset = 0;
     for (int d = 0; d < layout->rank; d++)
@@ -211,7 +211,7 @@ static void merge_dims(lna_program *program) {
     program->reduced &= UINT32_MAX >> (31 - last);
 }
 
-void lna_lower(const lna_pass *pass, const lna_piece *piece, lna_program *program) {
+void lna_lower(const lna_pass *pass, const lna_pass_piece *piece, lna_program *program) {
     lowering out;
     out.program = program;
     out.piece = piece;

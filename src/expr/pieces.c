@@ -52,7 +52,7 @@ int lna_count_pieces(const lna_pass *pass) {
     return all.pieces;
 }
 
-static lna_status run_program(lna_context *ctx, const lna_pass *pass, const lna_piece *piece) {
+static lna_status run_program(lna_context *ctx, const lna_pass *pass, const lna_pass_piece *piece) {
     lna_lower(pass, piece, ctx->program);
     lna_backend *backend = lna_backend_of(ctx, pass->device);
     return backend->run(backend, ctx->program);
@@ -63,7 +63,7 @@ lna_status lna_run_pass(lna_context *ctx, const lna_pass *pass) {
         return run_program(ctx, pass, NULL);
     cutting all;
     find_cuts(pass, &all);
-    lna_piece piece;
+    lna_pass_piece piece;
     for (int d = 0; d < LNA_MAX_RANK; d++) {
         piece.start[d] = 0;
         piece.dims[d] = lna_extent(pass->space, d);
