@@ -12,7 +12,7 @@
 enum {
     HUGE_PAGE = 2 << 20,
     CHECKED_BYTES = 32 << 20,
-    THREAD_COST = 1 << 19, /* work, in the unit of lna_tiling's cost, that repays one more thread */
+    THREAD_COST = 1 << 20, /* work, in the unit of lna_tiling's cost, that repays one more thread */
     COPY_GRAIN = 1 << 20
 };
 

@@ -157,6 +157,9 @@ void lna_tiling_init(lna_tiling *tiling, const lna_program *program);
 void lna_tiling_plan(lna_cpu *cpu);
 /* The work for one element, in bytes through an addition. */
 int64_t lna_program_cost(const lna_program *program);
+/* How many planes along the line's last dimension share the largest input, or 1. Tasks that follow
+ * each other then take the same part of each plane, which keeps that input in one core's cache. */
+int64_t lna_shared_planes(const lna_tiling *tiling);
 /* Takes room in every thread's scratch, and gives its offset. */
 int64_t lna_tiling_reserve(lna_tiling *tiling, int64_t bytes);
 

@@ -11,7 +11,7 @@
 enum {
     MAX_FUSIONS = 256,
     COMPILE_AFTER_MILLISECONDS = 100, /* about twice what compiling takes */
-    COST_A_NANOSECOND = 128,          /* on one core, before compiling */
+    COST_A_NANOSECOND = 256,          /* on one core, before compiling */
     STEP_NANOSECONDS = 8,             /* to start one instruction on a tile */
     SHORT_ROW = 6                     /* shorter rows are better gathered into tiles */
 };

@@ -9,15 +9,16 @@ enum {
     TASKS_A_THREAD = 16
 };
 
-/* In elements. */
+/* In elements. A task takes part of one plane. */
 typedef struct {
-    int64_t task, stretch;
+    int64_t planes, plane, task, stretch;
 } grains;
 
 static void run_stretches(lna_worker *worker, const void *argument, int64_t index) {
     const grains *grain = argument;
-    int64_t end = lna_least((index + 1) * grain->task, worker->tiling->elements);
-    for (int64_t start = index * grain->task; start < end; start += grain->stretch)
+    int64_t first = index % grain->planes * grain->plane, part = index / grain->planes;
+    int64_t end = first + lna_least((part + 1) * grain->task, grain->plane);
+    for (int64_t start = first + part * grain->task; start < end; start += grain->stretch)
         if (!lna_run_stretch(worker, start, lna_least(grain->stretch, end - start)))
             return;
 }
@@ -41,12 +42,15 @@ static lna_status run_line(lna_cpu *cpu, bool in_order) {
         lna_run_rows(tiling, 0, tiling->elements, NULL);
         return LNA_OK;
     }
-    int64_t unit = unit_of(tiling), each = tiling->elements / (threads * LEAST_TASK);
-    int64_t tasks = threads == 1 ? 1 : threads * lna_most(lna_least(each, TASKS_A_THREAD), 1);
-    grains grain = {lna_parts(tiling->elements, tasks * unit) * unit,
-                    lna_parts(STRETCH, unit) * unit};
+    grains grain = {.planes = in_order ? 1 : lna_shared_planes(tiling)};
+    grain.plane = tiling->elements / grain.planes;
+    int64_t unit = unit_of(tiling), each = grain.plane / (threads * LEAST_TASK);
+    if (grain.planes == 1)
+        each = lna_least(each, threads == 1 ? 1 : TASKS_A_THREAD);
+    grain.task = lna_parts(grain.plane, threads * lna_most(each, 1) * unit) * unit;
+    grain.stretch = lna_parts(STRETCH, unit) * unit;
     LNA_TRY(lna_cpu_reserve(cpu, threads, 0));
-    return lna_cpu_run_tasks(cpu, threads, 0, lna_parts(tiling->elements, grain.task),
+    return lna_cpu_run_tasks(cpu, threads, 0, lna_parts(grain.plane, grain.task) * grain.planes,
                              run_stretches, &grain);
 }
 

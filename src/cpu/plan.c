@@ -5,8 +5,9 @@
 #include "expr/statements.h"
 
 enum {
-    LONG_ROW = 128,           /* tiles stop at the ends of such rows, which spares every copy */
-    SCATTERED_COST = 24,      /* more, for an element that is not next to the last */
+    PLANE_ASPECT = 64,   /* planes are worth sharing if they have this many points for each plane */
+    LONG_ROW = 128,      /* tiles stop at the ends of such rows, which spares every copy */
+    SCATTERED_COST = 32, /* more, for an element that is not next to the last */
     WINDOW_BYTES = 512 << 10, /* the most for one operand */
     RANDOM_SLACK = 9 * 16,    /* bytes by which drawing whole vectors of blocks overruns a tile */
     AHEAD_BYTES = 24 << 20,   /* inputs this large come from memory, and are fetched ahead */
@@ -31,13 +32,32 @@ int64_t lna_program_cost(const lna_program *program) {
         const lna_instruction *instruction = &program->instructions[i];
         int size = lna_dtypes[instruction->dtype].size;
         if (instruction->code == LNA_CODE_APPLY)
-            cost += lna_ops[instruction->op].cost * lna_most(size, 4);
+            cost += lna_most(2 * lna_ops[instruction->op].cost - 1, 1) * lna_most(size, 4);
         else if (instruction->code != LNA_CODE_SCALAR)
             cost += 2 * size + lna_arity(instruction) * SCATTERED_COST;
     }
     for (int i = 0; i < program->output_count; i++)
         cost += 2 * lna_dtypes[program->instructions[program->outputs[i].value].dtype].size;
     return cost;
+}
+
+int64_t lna_shared_planes(const lna_tiling *tiling) {
+    const lna_program *program = tiling->program;
+    lna_line_dim last = tiling->line.dims[tiling->line.rank - 1];
+    int64_t largest[2] = {0, 0}; /* of the inputs that move along it, and of the rest */
+    if (last.extent > tiling->elements / last.extent / PLANE_ASPECT ||
+        program->reduced >> last.of & 1)
+        return 1;
+    for (int i = 0; i < program->instruction_count; i++) {
+        if (program->instructions[i].code != LNA_CODE_LOAD)
+            continue;
+        const int64_t *strides = program->operands[program->instructions[i].slot].strides;
+        int64_t elements = 1, *most = &largest[strides[last.of] == 0];
+        for (int d = 0; d < program->rank; d++)
+            elements *= strides[d] ? program->dims[d] : 1;
+        *most = lna_most(*most, elements);
+    }
+    return largest[1] > lna_most(largest[0], 4 * LNA_TILE) ? last.extent : 1;
 }
 
 /* The odd cache line keeps tiles from all starting in the same set. */
@@ -268,7 +288,7 @@ static void list_busy(lna_tiling *tiling) {
 static void plan_tiles(lna_cpu *cpu) {
     lna_tiling *tiling = &cpu->tiling;
     const lna_program *program = tiling->program;
-    tiling->cost = lna_program_cost(program);
+    tiling->cost = 2 * lna_program_cost(program);
     tiling->pattern_count = 0;
     plan_tracks(tiling);
     for (int i = 0; i < program->instruction_count; i++)

@@ -52,6 +52,7 @@ lna_status lna_cpu_reduce(lna_cpu *cpu, const lna_program *program) {
     tiling->sequential = work.width <= LNA_BLOCK;
     lna_tiling_plan(cpu);
     int64_t bytes = 0;
+    work.planes = work.slabs > 1 ? lna_shared_planes(tiling) : 1;
     work.count = 0;
     for (int i = 0; i < program->output_count; i++) {
         if (lna_is_fold(&program->outputs[i])) {
@@ -63,6 +64,16 @@ lna_status lna_cpu_reduce(lna_cpu *cpu, const lna_program *program) {
     for (lna_reducer *one = work.reducers; one < work.reducers + work.count; one++)
         one->batch = lna_tiling_reserve(tiling, work.batch * one->size);
     return work.width == 1 ? lna_fold_runs(cpu, &work) : lna_fold_lanes(cpu, &work);
+}
+
+int64_t lna_slab_groups(const lna_folding *work, int64_t grain) {
+    return lna_parts(work->slabs / work->planes, grain) * work->planes;
+}
+
+lna_slabs lna_slab_group(const lna_folding *work, int64_t grain, int64_t index) {
+    int64_t plane = work->slabs / work->planes, start = index % work->planes * plane;
+    int64_t first = index / work->planes * grain;
+    return (lna_slabs){start + first, start + lna_least(first + grain, plane)};
 }
 
 bool lna_run_batch(lna_worker *worker, const lna_folding *work, int64_t start, int64_t n) {

@@ -21,7 +21,8 @@ typedef struct {
 
 typedef struct {
     int64_t width, length, slabs;
-    int64_t batch; /* the most elements that are computed before they are folded; whole blocks */
+    int64_t planes; /* of slabs, as lna_shared_planes gives */
+    int64_t batch;  /* the most elements that are computed before they are folded; whole blocks */
     int count;
     lna_reducer reducers[LNA_MAX_OUTPUTS];
 } lna_folding;
@@ -33,6 +34,14 @@ typedef struct {
     int64_t lanes;
 } lna_partial;
 
+/* The slabs of one task. */
+typedef struct {
+    int64_t first, end;
+} lna_slabs;
+
+/* How many groups of up to `grain` slabs there are, and one of them. */
+int64_t lna_slab_groups(const lna_folding *work, int64_t grain);
+lna_slabs lna_slab_group(const lna_folding *work, int64_t grain, int64_t index);
 /* lna_run_stretch, into the reducers' own batches. */
 bool lna_run_batch(lna_worker *worker, const lna_folding *work, int64_t start, int64_t n);
 /* To the output's elements from `start`. */

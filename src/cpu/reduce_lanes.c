@@ -35,7 +35,7 @@ static void divide(lanes *plan, const lna_folding *work) {
     plan->strips = lna_parts(work->width, plan->strip);
     plan->grain =
         lna_parts(LEAST_STEPS * LNA_BLOCK, plan->strip * lna_least(plan->chunk, work->length));
-    plan->groups = lna_parts(work->slabs, plan->grain);
+    plan->groups = lna_slab_groups(work, plan->grain);
 }
 
 /* A column is one strip of one slab: the results that are accumulated together. */
@@ -103,9 +103,9 @@ static bool fold_chunk(lna_worker *worker, const lanes *plan, column *at, int64_
 /* Tasks that follow each other take the same part of different slabs, which often share inputs. */
 static void fold_columns(lna_worker *worker, const void *argument, int64_t task) {
     const lanes *plan = argument;
-    int64_t first = task % plan->groups * plan->grain, part = task / plan->groups;
-    int64_t strip = part % plan->strips, chunk = part / plan->strips;
-    for (int64_t slab = first; slab < lna_least(first + plan->grain, plan->work->slabs); slab++) {
+    lna_slabs group = lna_slab_group(plan->work, plan->grain, task % plan->groups);
+    int64_t part = task / plan->groups, strip = part % plan->strips, chunk = part / plan->strips;
+    for (int64_t slab = group.first; slab < group.end; slab++) {
         column at;
         start_column(&at, plan, worker, slab, strip);
         if (!fold_chunk(worker, plan, &at, chunk))

@@ -63,9 +63,9 @@ static lna_partial fold_list(const lna_reducer *reducer, lna_partial into, lna_p
 static void fold_short_runs(lna_worker *worker, const void *argument, int64_t task) {
     const runs *plan = argument;
     const lna_folding *work = plan->work;
-    int64_t end = lna_least((task + 1) * plan->grain, work->slabs);
-    for (int64_t slab = task * plan->grain, count; slab < end; slab += count) {
-        count = lna_least(plan->room, end - slab);
+    lna_slabs group = lna_slab_group(work, plan->grain, task);
+    for (int64_t slab = group.first, count; slab < group.end; slab += count) {
+        count = lna_least(plan->room, group.end - slab);
         if (!lna_run_batch(worker, work, slab * work->length, count * work->length))
             return;
         for (int i = 0; i < work->count; i++) {
@@ -110,8 +110,9 @@ static int64_t fold_blocks(lna_worker *worker, const runs *plan, int64_t slab, i
 static void fold_chunks(lna_worker *worker, const void *argument, int64_t task) {
     const runs *plan = argument;
     const lna_folding *work = plan->work;
-    int64_t chunk = task / plan->groups, first = task % plan->groups * plan->grain;
-    for (int64_t slab = first; slab < lna_least(first + plan->grain, work->slabs); slab++) {
+    int64_t chunk = task / plan->groups;
+    lna_slabs group = lna_slab_group(work, plan->grain, task % plan->groups);
+    for (int64_t slab = group.first; slab < group.end; slab++) {
         int64_t listed = fold_blocks(worker, plan, slab, chunk);
         if (!listed)
             return;
@@ -150,7 +151,7 @@ lna_status lna_fold_runs(lna_cpu *cpu, const lna_folding *work) {
     plan.grain = lna_parts(LEAST_CHUNK, plan.chunk);
     if (are_short)
         plan.grain = lna_parts(plan.grain, plan.room) * plan.room;
-    plan.groups = lna_parts(work->slabs, plan.grain);
+    plan.groups = lna_slab_groups(work, plan.grain);
     for (int i = 0; i < work->count; i++)
         plan.lists[i] = lna_tiling_reserve(&cpu->tiling, plan.room * (int64_t)sizeof(lna_scalar));
     int threads = lna_cpu_threads(cpu);

@@ -161,11 +161,10 @@ static void SIZED(move_pieces)(void *dense, void *operand, lna_pitch pitch, cons
         E *near = (E *)dense + one->near, *far = (E *)operand + one->far;
         if (write)
             SIZED(move_piece)
-            (far, one->far_lanes, near, one->near_lanes, one->sources,
-             (lna_pitch){pitch.down, pitch.along}, groups);
-        else
-            SIZED(move_piece)
-            (near, one->near_lanes, far, one->far_lanes, one->sources, pitch, groups);
+        (far, one->far_lanes, near, one->near_lanes, one->sources,
+         (lna_pitch){pitch.down, pitch.along}, groups);
+        else SIZED(move_piece)(near, one->near_lanes, far, one->far_lanes, one->sources, pitch,
+                               groups);
     }
 }
 
