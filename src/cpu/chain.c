@@ -4,12 +4,13 @@
 
 #include "cpu/fusion.h"
 
-enum { NOWHERE = -1, MAX_STEPS = 3 * LNA_MAX_OPERANDS };
+enum { NOWHERE = -1, MAX_STEPS = 5 * LNA_MAX_OPERANDS };
 
 typedef struct {
     const lna_fusion_key *key;
     const lna_chain_loops *loops;
     int held;
+    const lna_typed_steps *split_by; /* if the held value is split */
     int homes[LNA_MAX_INSTRUCTIONS]; /* the operand from which each value can be read */
     int uses[LNA_MAX_INSTRUCTIONS];  /* that are still to come */
     uint64_t taken;                  /* a bit for each spill */
@@ -27,6 +28,12 @@ static void add_step(builder *chain, lna_step_function *function, int operand) {
     chain->steps[chain->step_count++] = (lna_chain_step){function, operand};
 }
 
+static void merge_held(builder *chain) {
+    if (chain->split_by)
+        add_step(chain, chain->split_by->merge, 0);
+    chain->split_by = NULL;
+}
+
 /* Past the limit it goes on counting, and the chain is refused at the end. */
 static void spill_held(builder *chain) {
     if (chain->homes[chain->held] != NOWHERE)
@@ -35,6 +42,7 @@ static void spill_held(builder *chain) {
     chain->taken |= 1ULL << spill;
     chain->spill_count = (int)lna_most(chain->spill_count, spill + 1);
     chain->homes[chain->held] = spill;
+    merge_held(chain);
     add_step(chain, chain->loops->spill, spill);
 }
 
@@ -49,7 +57,8 @@ static void hold(builder *chain, int value);
 /* The op takes whichever operand was computed last from the registers. */
 static void compute(builder *chain, int value) {
     const lna_instruction *op = &chain->key[value].instruction;
-    lna_step_function *const *forms = chain->loops->typed[op->type]->apply[op->op];
+    const lna_typed_steps *typed = chain->loops->typed[op->type];
+    lna_step_function *const *forms = typed->apply[op->op];
     int first = op->args[0], second = op->args[lna_arity(op) - 1];
     if (first != second && chain->homes[first] == NOWHERE && chain->homes[second] == NOWHERE) {
         hold(chain, first);
@@ -60,6 +69,10 @@ static void compute(builder *chain, int value) {
                     (chain->held == second || chain->key[first].uniform));
     int held = swapped ? second : first, other = swapped ? first : second;
     hold(chain, held);
+    if (typed->split && !chain->split_by) {
+        add_step(chain, typed->split, 0);
+        chain->split_by = typed;
+    }
     if (held == other) {
         add_step(chain, forms[LNA_HELD_ONLY], 0);
     } else {
@@ -75,18 +88,20 @@ static void compute(builder *chain, int value) {
 
 static void hold(builder *chain, int value) {
     const lna_fusion_key *key = &chain->key[value];
-    if (chain->homes[value] == NOWHERE)
+    if (chain->homes[value] == NOWHERE) {
         compute(chain, value);
-    else if (chain->held != value)
-        add_step(chain,
-                 key->uniform ? chain->loops->load_uniform[lna_dtypes[key->instruction.dtype].size]
-                              : chain->loops->load,
+    } else if (chain->held != value) {
+        int size = lna_dtypes[key->instruction.dtype].size;
+        add_step(chain, key->uniform ? chain->loops->load_uniform[size] : chain->loops->load,
                  chain->homes[value]);
-    chain->held = value;
+        chain->held = value;
+        chain->split_by = NULL;
+    }
 }
 
 static void start(builder *chain, const lna_fusion *fusion, const lna_segment *segment) {
     chain->held = NOWHERE;
+    chain->split_by = NULL;
     chain->taken = 0;
     chain->spill_count = chain->step_count = 0;
     for (int i = 0; i < fusion->count; i++) {
@@ -122,6 +137,7 @@ static bool add_outputs(builder *chain, const lna_segment *segment) {
     for (int k = last; k >= 0; k--) {
         if (k < last)
             hold(chain, outputs[k]);
+        merge_held(chain);
         add_step(chain, k ? chain->loops->store : chain->loops->store_last,
                  LNA_MAX_SPILLS + segment->input_count + k);
     }

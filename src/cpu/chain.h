@@ -43,7 +43,9 @@ typedef struct {
     lna_chain_step steps[];
 } lna_chain;
 
+/* Steps on complex numbers hold the real parts apart from the imaginary ones. */
 typedef struct {
+    lna_step_function *split, *merge;                   /* into that form, and out of it */
     lna_step_function *apply[LNA_OP_END][LNA_FORM_END]; /* NULL where an op cannot be a step */
 } lna_typed_steps;
 

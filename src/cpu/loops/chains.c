@@ -118,19 +118,14 @@ ALWAYS block put_part(char *to, int64_t gap, block held, word_mask part) {
     return held;
 }
 
-/* Between a block and an array. Only ops that are left out of the table have other sizes. */
-ALWAYS block unpack(void *array, size_t bytes, block held) {
-    EACH_VECTOR(k)
-    if (bytes == sizeof held)
-        write_vector((char *)array + k * sizeof(vector), held.v[k]);
+ALWAYS block unpack(void *array, block held) {
+    EACH_VECTOR(k) write_vector((char *)array + k * sizeof(vector), held.v[k]);
     return held;
 }
 
-ALWAYS block pack(const void *array, size_t bytes) {
-    block got = {0};
-    EACH_VECTOR(k)
-    if (bytes == sizeof got)
-        got.v[k] = read_vector((const char *)array + k * sizeof(vector));
+ALWAYS block pack(const void *array) {
+    block got;
+    EACH_VECTOR(k) got.v[k] = read_vector((const char *)array + k * sizeof(vector));
     return got;
 }
 
@@ -142,7 +137,7 @@ STEP(load, OPERAND(0))
 STEP(load_uniform_4, OPERAND(4))
 STEP(load_uniform_8, OPERAND(8))
 STEP(load_uniform_16, OPERAND(16))
-STEP(spill, unpack(work->starts[step->operand], sizeof(block), HELD))
+STEP(spill, unpack(work->starts[step->operand], HELD))
 STEP(store, put_any(work, AT, gaps[step->operand], HELD))
 
 static void store_last(PARAMETERS) {

@@ -1,28 +1,34 @@
 /* A chain's steps for one dtype: a part for typed.h. */
 
 #ifndef STEP_0
-/* The loop has a fixed count, so the compiler vectorises it and keeps its arrays in registers. */
+/* An op on two blocks, each of which is the held one or else an operand. */
 #define BLOCK_OP_0(id, arity, result, cell)
-#define BLOCK_OP_1(id, arity, result, cell)                                                        \
-    ALWAYS block OWN(block_##id)(block first, block second) {                                      \
-        enum { COUNT = sizeof(block) / sizeof(T) };                                                \
-        FIRST_##arity a[COUNT];                                                                    \
-        T b[COUNT];                                                                                \
-        result out[COUNT];                                                                         \
+#define BLOCK_OP_1(id, arity, result, cell) BLOCK_OP_OF_##arity(id, result)
+#define BLOCK_OP_OF_1 BLOCK_OP_OF_2
+#define BLOCK_OP_OF_2(id, result)                                                                  \
+    ALWAYS block OWN(block_##id)(block first, bool first_held, block second, bool second_held) {   \
+        OWN(room) a, b, out;                                                                       \
         int faults = 0;                                                                            \
-        unpack(a, sizeof a, first);                                                                \
-        unpack(b, sizeof b, second);                                                               \
-        for (int i = 0; i < COUNT; i++)                                                            \
-            out[i] = OWN(one_##id)(a[i], b[i], b[i], &faults);                                     \
-        return pack(out, sizeof out);                                                              \
+        unpack(&a, first);                                                                         \
+        unpack(&b, second);                                                                        \
+        for (size_t i = 0; i < sizeof(block) / sizeof(T); i++) {                                   \
+            T x = OWN(get)(&a, i, first_held), y = OWN(get)(&b, i, second_held);                   \
+            union {                                                                                \
+                result made;                                                                       \
+                T kept;                                                                            \
+            } value = {OWN(one_##id)(x, y, y, &faults)};                                           \
+            OWN(set)(&out, i, true, value.kept);                                                   \
+        }                                                                                          \
+        return pack(&out);                                                                         \
     }
-#define FORMS_1(id) STEP(OWN(only_##id), OWN(block_##id)(HELD, HELD))
+#define BLOCK_OP_OF_3(id, result)
+#define FORMS_1(id) STEP(OWN(only_##id), OWN(block_##id)(HELD, true, HELD, true))
 #define FORMS_2(id)                                                                                \
     FORMS_1(id)                                                                                    \
-    STEP(OWN(first_##id), OWN(block_##id)(HELD, OPERAND(0)))                                       \
-    STEP(OWN(first_uniform_##id), OWN(block_##id)(HELD, OPERAND(sizeof(T))))                       \
-    STEP(OWN(second_##id), OWN(block_##id)(OPERAND(0), HELD))                                      \
-    STEP(OWN(second_uniform_##id), OWN(block_##id)(OPERAND(sizeof(T)), HELD))
+    STEP(OWN(first_##id), OWN(block_##id)(HELD, true, OPERAND(0), false))                          \
+    STEP(OWN(first_uniform_##id), OWN(block_##id)(HELD, true, OPERAND(sizeof(T)), false))          \
+    STEP(OWN(second_##id), OWN(block_##id)(OPERAND(0), false, HELD, true))                         \
+    STEP(OWN(second_uniform_##id), OWN(block_##id)(OPERAND(sizeof(T)), false, HELD, true))
 #define FORMS_3(id)
 #define STEP_0(id, arity, result, cell)
 #define STEP_1(id, arity, result, cell) FORMS_##arity(id)
@@ -43,13 +49,55 @@
 #define MATH_ARGUMENTS_2(k) ((OWN(vector))first.v[k], (OWN(vector))second.v[k])
 #endif
 
+#if KIND == KIND_COMPLEX
+typedef struct {
+    P parts[sizeof(block) / sizeof(P)];
+} OWN(room);
+
+ALWAYS T OWN(get)(const OWN(room) * from, size_t i, bool split) {
+    size_t at = split ? i : 2 * i, apart = split ? sizeof(block) / sizeof(T) : 1;
+    return C(make)(from->parts[at], from->parts[at + apart]);
+}
+
+ALWAYS void OWN(set)(OWN(room) * to, size_t i, bool split, T value) {
+    size_t at = split ? i : 2 * i, apart = split ? sizeof(block) / sizeof(T) : 1;
+    to->parts[at] = value.re;
+    to->parts[at + apart] = value.im;
+}
+
+ALWAYS block OWN(rearrange)(block held, bool split) {
+    OWN(room) in, out;
+    unpack(&in, held);
+    for (size_t i = 0; i < sizeof(block) / sizeof(T); i++)
+        OWN(set)(&out, i, split, OWN(get)(&in, i, !split));
+    return pack(&out);
+}
+
+STEP(OWN(split), OWN(rearrange)(HELD, true))
+STEP(OWN(merge), OWN(rearrange)(HELD, false))
+#else
+typedef struct {
+    T values[sizeof(block) / sizeof(T)];
+} OWN(room);
+
+ALWAYS T OWN(get)(const OWN(room) * from, size_t i, bool held) {
+    (void)held;
+    return from->values[i];
+}
+
+ALWAYS void OWN(set)(OWN(room) * to, size_t i, bool held, T value) {
+    (void)held;
+    to->values[i] = value;
+}
+#endif
+
 #if KIND == KIND_REAL && defined(MATH_F32)
 typedef T OWN(vector) __attribute__((vector_size(VECTOR_BYTES)));
 #define LNA_MATH(id, function, arity, ...)                                                         \
     enum { OWN(wanted_##id) = true };                                                              \
     OWN(vector) OWN(mvec_##id) MATH_PARAMETERS_##arity __asm__(MATH_NAME(function, arity));        \
-    ALWAYS block OWN(block_##id)(block first, block second) {                                      \
-        (void)second;                                                                              \
+    ALWAYS block OWN(block_##id)(block first, bool first_held, block second, bool second_held) {   \
+        (void)first_held, (void)second, (void)second_held;                                         \
         EACH_VECTOR(k) first.v[k] = (vector)OWN(mvec_##id) MATH_ARGUMENTS_##arity(k);              \
         return first;                                                                              \
     }
@@ -69,6 +117,10 @@ typedef T OWN(vector) __attribute__((vector_size(VECTOR_BYTES)));
 #include "lunarray_ops.h"
 
 static const lna_typed_steps OWN(steps) = {
+#if KIND == KIND_COMPLEX
+    .split = (lna_step_function *)OWN(split),
+    .merge = (lna_step_function *)OWN(merge),
+#endif
     .apply =
         {
 #define LNA_OP(id, name, arity, rule, result, cost, fault, ...)                                    \
