@@ -52,7 +52,7 @@ typedef struct {
     int64_t near, far;
     uint32_t near_lanes, far_lanes;
     uint8_t sources[32]; /* for each lane that is written, the lane that is read */
-} lna_piece;
+} lna_vector_piece;
 
 static inline int lna_piece_lanes(int size) {
     return size == 1 ? 32 : 64 / size;
@@ -65,7 +65,7 @@ typedef struct {
     void (*gather)(void *out, const void *base, const int64_t *offsets, int64_t n);
     void (*scatter)(void *base, const int64_t *offsets, const void *values, int64_t n);
     /* Reads or writes the pieces, `groups` times. The dense side moves on by `pitch.along`. */
-    void (*move_pieces)(void *dense, void *operand, lna_pitch pitch, const lna_piece *pieces,
+    void (*move_pieces)(void *dense, void *operand, lna_pitch pitch, const lna_vector_piece *pieces,
                         int count, int64_t groups, bool write);
 } lna_sized_loops;
 

@@ -31,8 +31,8 @@ static bool choose_group(lna_pattern *pattern, const lna_track *track, int lanes
 }
 
 /* Takes, of a dense vector's lanes that are `left`, the lowest in memory and those near it. */
-static lna_piece cut_piece(const int64_t *offsets, uint32_t left, int lanes, bool write) {
-    lna_piece piece = {.far = INT64_MAX};
+static lna_vector_piece cut_piece(const int64_t *offsets, uint32_t left, int lanes, bool write) {
+    lna_vector_piece piece = {.far = INT64_MAX};
     for (uint32_t bits = left; bits; bits &= bits - 1)
         piece.far = lna_least(piece.far, offsets[__builtin_ctz(bits)]);
     for (; left; left &= left - 1) {
@@ -56,7 +56,7 @@ bool lna_plan_pattern(lna_pattern *pattern, const lna_track *track, bool write) 
     for (int near = 0; near < group; near += lanes) {
         uint32_t left = UINT32_MAX >> (32 - lna_least(lanes, group - near));
         while (left) {
-            lna_piece *piece = &pattern->pieces[pattern->count++];
+            lna_vector_piece *piece = &pattern->pieces[pattern->count++];
             *piece = cut_piece(pattern->offsets + near, left, lanes, write);
             piece->near = near;
             left &= ~piece->near_lanes;

@@ -155,9 +155,10 @@ static void SIZED(move_piece)(E *to, uint32_t to_lanes, const E *from, uint32_t 
 }
 #endif
 
-static void SIZED(move_pieces)(void *dense, void *operand, lna_pitch pitch, const lna_piece *pieces,
-                               int count, int64_t groups, bool write) {
-    for (const lna_piece *one = pieces; one < pieces + count; one++) {
+static void SIZED(move_pieces)(void *dense, void *operand, lna_pitch pitch,
+                               const lna_vector_piece *pieces, int count, int64_t groups,
+                               bool write) {
+    for (const lna_vector_piece *one = pieces; one < pieces + count; one++) {
         E *near = (E *)dense + one->near, *far = (E *)operand + one->far;
         if (write)
             SIZED(move_piece)
