@@ -3,18 +3,6 @@
 typedef T OWN(combiner)(T a, T b, T c, int *faults);
 typedef vector OWN(joiner)(vector a, vector b);
 
-ALWAYS vector OWN(join)(OWN(combiner) * combine, vector first, vector second) {
-    enum { LANES = VECTOR_BYTES / sizeof(T) };
-    T a[LANES], b[LANES], out[LANES];
-    int faults = 0;
-    write_vector(a, first);
-    write_vector(b, second);
-#pragma GCC unroll 1
-    for (int i = 0; i < LANES; i++)
-        out[i] = combine(a[i], b[i], b[i], &faults);
-    return read_vector(out);
-}
-
 ALWAYS vector OWN(join_four)(OWN(joiner) * join, const char *x) {
     return join(join(read_vector(x), read_vector(x + VECTOR_BYTES)),
                 join(read_vector(x + 2 * VECTOR_BYTES), read_vector(x + 3 * VECTOR_BYTES)));
@@ -97,8 +85,14 @@ ALWAYS void OWN(fold)(OWN(combiner) * combine, OWN(joiner) * join, T *out, const
 }
 
 #define JOINER(id)                                                                                 \
-    ALWAYS vector OWN(join_##id)(vector a, vector b) {                                             \
-        return OWN(join)(OWN(one_##id), a, b);                                                     \
+    ALWAYS vector OWN(join_##id)(vector first, vector second) {                                    \
+        enum { LANES = VECTOR_BYTES / sizeof(T) };                                                 \
+        T a[LANES], b[LANES], out[LANES];                                                          \
+        write_vector(a, first);                                                                    \
+        write_vector(b, second);                                                                   \
+        _Pragma("GCC unroll 1") for (int i = 0; i < LANES; i++) out[i] =                           \
+            OWN(one_##id)(a[i], b[i], b[i], &(int){0});                                            \
+        return read_vector(out);                                                                   \
     }
 #define FOLD(id)                                                                                   \
     static void OWN(fold_##id)(void *out, const void *runs, int64_t length, int64_t count) {       \
