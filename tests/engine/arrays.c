@@ -117,12 +117,16 @@ array permuted(const array *a, array_shape order) {
     return selected(a, shape, axes);
 }
 
-array rolled(const array *a, int64_t shift, int64_t dim) {
-    view_axis axes[MAX_RANK], *along = &axes[dim - 1];
+array rolled(const array *a, array_shape shifts, array_shape dims) {
+    view_axis axes[MAX_RANK];
     whole_axes(a, axes);
-    along->listed = allocate(along->extent, sizeof(int64_t));
-    for (int64_t i = 0; i < along->extent; i++)
-        along->listed[i] = ((i - shift) % along->extent + along->extent) % along->extent;
+    for (int k = 0; k < dims.rank; k++) {
+        view_axis *along = &axes[dims.dims[k] - 1];
+        int64_t extent = along->extent;
+        along->listed = allocate(extent, sizeof(int64_t));
+        for (int64_t i = 0; i < extent; i++)
+            along->listed[i] = ((i - shifts.dims[k]) % extent + extent) % extent;
+    }
     return selected(a, a->shape, axes);
 }
 

@@ -88,7 +88,7 @@ variable add(statement given) {
 
 bool has_room(void) {
     return built->count < MAX_STATEMENTS - RESERVE &&
-           work < BUDGET * scene.proportions.steps * (elements_of(scene.shape) + 16);
+           work < BUDGET * scene.proportions.steps * (elements_of(scene.shape) + 300);
 }
 
 bool is_column_major(variable v) {

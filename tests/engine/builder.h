@@ -12,6 +12,7 @@ extern struct scene {
     program_proportions proportions;
     array_shape shape; /* of most arrays */
     lna_dtype palette[PALETTE];
+    int rolls; /* one operand in so many is rolled */
     int root_count;
     variable roots[MAX_ROOTS]; /* the arrays that last from step to step, none of them empty */
     variable favourite;        /* an array that operands should often be views of, or zero */
@@ -76,6 +77,7 @@ statement some_picks(variable v, array_shape *result);
 /* A TAKE_ALONG. */
 statement some_pairs(variable v, array_shape *result);
 variable some_permutation(variable v);
+variable some_roll(variable v);
 variable some_reshape(variable v);
 /* A view of v that broadcasts to `shape`. */
 variable fitted(variable v, array_shape shape);

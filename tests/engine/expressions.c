@@ -114,8 +114,10 @@ static variable choose_leaf(array_shape shape) {
     case 0: return some_data(shape);
     case 1: return some_constant(shape);
     case 2: return some_count(shape, (int)below(shape.rank));
-    default: return fitted(scene.favourite && !one_in(3) ? scene.favourite : some_root(), shape);
+    default: break;
     }
+    variable v = fitted(scene.favourite && !one_in(3) ? scene.favourite : some_root(), shape);
+    return one_in(scene.rolls) ? some_roll(v) : v;
 }
 
 /* It has dice of its own, so that the ops around it stay the same however it is chosen. */
@@ -148,7 +150,9 @@ static variable unary(variable v) {
     op = allowed(op, dtype, LNA_NEG);
     if ((op == LNA_SQRT || op == LNA_LOG) && !one_in(8))
         v = apply(LNA_ABS, of(v), nothing);
-    return apply(op, of(v), op == LNA_POW ? integer(ONE_OF(int, 2, 2, 3, 5, -1)) : nothing);
+    if (op == LNA_POW && one_in(6))
+        return apply(op, of(apply(LNA_ABS, of(v), nothing)), (operand){.number = lna_real(0.5)});
+    return apply(op, of(v), op == LNA_POW ? integer(ONE_OF(int, 2, 2, 3, 5, 1, -1, -2)) : nothing);
 }
 
 static lna_op some_binary_op(lna_dtype dtype) {
@@ -210,12 +214,6 @@ static variable choice(variable v, array_shape shape, int depth) {
 static variable less_its_reduction(variable v) {
     variable total = some_reduction(v, some_dims(v), false);
     return apply(LNA_SUB, of(v), of(total));
-}
-
-static variable some_roll(variable v) {
-    statement s = {.verb = ROLL, .operands = {of(v), integer(ONE_OF(int, 1, -1, 2, -37))}};
-    s.dim = 1 + below(held(v)->shape.rank);
-    return add(s);
 }
 
 variable some_expression(array_shape shape, int depth) {

@@ -152,6 +152,18 @@ variable some_permutation(variable v) {
     return add(s);
 }
 
+variable some_roll(variable v) {
+    statement s = {.verb = ROLL, .operands = {of(v)}, .list = some_dims(v)};
+    if (s.list.rank == 0)
+        s.list = (array_shape){1, {1}};
+    s.shape.rank = s.list.rank;
+    for (int k = 0; k < s.list.rank; k++) {
+        int64_t any = below(held(v)->shape.dims[s.list.dims[k] - 1] + 1);
+        s.shape.dims[k] = ONE_OF(int64_t, 1, 1, 1, -1, -1, -1, 2, any, -any);
+    }
+    return add(s);
+}
+
 /* Whether other layouts give a view or a copy is the library's choice, so those are copied. */
 variable some_reshape(variable v) {
     array_shape to = {(int)below(3) + 1, {1, 1, 1, 1}}, from = held(v)->shape;

@@ -29,12 +29,12 @@ typedef struct {
  * steps; threads and orphaned buffers; streaming stores and fetching ahead. */
 static const program_kind kinds[] = {
     {"huge", {22, 22.2, 3, false}, FUSED | THREADED | COMPILED, 100003, 1},
-    {"compiled", {8.5, 17, 8, false}, COMPILED, 5003, 10},
-    {"large", {17, 20, 6, false}, FUSED | THREADED | UNFUSED | IN_LUA, 3301, 12},
-    {"medium", {12, 17, 8, false}, FUSED | THREADED | IN_LUA, 173, 120},
-    {"lua", {4, 12, 10, false}, IN_LUA, 31, 300},
-    {"small", {8, 12, 8, false}, FUSED, 5, 1200},
-    {"tiny", {1, 9, 8, false}, FUSED, 1, 1500},
+    {"compiled", {8.5, 17, 8, false}, COMPILED, 7001, 7},
+    {"large", {17, 20, 6, false}, FUSED | THREADED | UNFUSED | IN_LUA, 3301, 10},
+    {"medium", {12, 17, 8, false}, FUSED | THREADED | IN_LUA, 199, 100},
+    {"lua", {4, 12, 10, false}, IN_LUA, 37, 200},
+    {"small", {8, 12, 8, false}, FUSED, 6, 1200},
+    {"tiny", {1, 9, 6, false}, FUSED, 1, 1500},
 };
 enum { KINDS = sizeof kinds / sizeof *kinds };
 

@@ -152,7 +152,7 @@ static array made_by(const array *arrays, const statement *s) {
     case RESHAPE: return reshaped(a, s->shape);
     case BROADCAST: return read_only(stretched(a, s->shape));
     case TAKE_ALONG: return then_copied(taken_along(a, b, s->dim), false);
-    case ROLL: return then_copied(rolled(a, s->operands[1].number.as.integer, s->dim), true);
+    case ROLL: return then_copied(rolled(a, s->shape, s->list), true);
     case CONCAT: return joined(arrays, s->operands, s->dim);
     case REDUCE: return reduced(a, s->reduction, s->list, s->drop);
     case ELEMENT: return then_copied(element_of(a, s->list), true);

@@ -27,7 +27,7 @@ array copy_of(const array *a, lna_dtype dtype);
 array stretched(const array *a, array_shape shape);
 array reshaped(const array *a, array_shape shape);
 array permuted(const array *a, array_shape order);
-array rolled(const array *a, int64_t shift, int64_t dim);
+array rolled(const array *a, array_shape shifts, array_shape dims);
 /* `arrays` holds the picks. */
 array sliced(const array *a, int count, const index_item *items, const array *arrays);
 array taken_along(const array *a, const array *indices, int64_t dim);

@@ -42,7 +42,7 @@ typedef enum {
     RESHAPE,    /* a to shape */
     BROADCAST,  /* a to shape */
     TAKE_ALONG, /* from a by b along dim */
-    ROLL,       /* a by b along dim */
+    ROLL,       /* a along list, by the shifts in shape */
     CONCAT,     /* a and b along dim */
     REDUCE,     /* a by reduction along list, which is empty for all, with drop */
     ELEMENT,    /* of a at list, as an array of rank 0 */

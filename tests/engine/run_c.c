@@ -87,7 +87,7 @@ static lna_array *make(lna_context *ctx, const statement *s, const arguments *in
     case RESHAPE: return lna_reshape(ctx, in->a, to->rank, to->dims, LNA_ORDER_F);
     case BROADCAST: return lna_broadcast_to(ctx, in->a, to->rank, to->dims);
     case TAKE_ALONG: return lna_take_along(ctx, in->a, in->b, s->dim);
-    case ROLL: return lna_roll(ctx, in->a, 1, &in->values[1].as.integer, &s->dim);
+    case ROLL: return lna_roll(ctx, in->a, list->rank, to->dims, list->dims);
     case CONCAT: return lna_concat(ctx, 2, (const lna_array *[]){in->a, in->b}, s->dim);
     case REDUCE: return lna_reduce(ctx, s->reduction, in->a, along);
     case ELEMENT:

@@ -70,7 +70,7 @@ static const char *pattern_of(const statement *s) {
                                            [RESHAPE] = "$a:reshape({$s})",
                                            [BROADCAST] = "$a:broadcast_to({$s})",
                                            [TAKE_ALONG] = "$a:take_along($b, $d)",
-                                           [ROLL] = "$a:roll($b, $d)",
+                                           [ROLL] = "$a:roll({$s}, {$l})",
                                            [CONCAT] = "la.concat($a, $b, $d)",
                                            [REDUCE] = "$a:$r({$l}, {keep = $k})",
                                            [ELEMENT] = "la.array($a($l), $t)",

@@ -135,14 +135,25 @@ static int some_length(variable v) {
 }
 
 /* Long enough, often, to pass the limits on a graph's nodes and inputs. */
-static void chain(void) {
-    variable v = some_root();
+static variable some_chain(variable v) {
     array first = *held(v);
+    bool plain = one_in(2);
     for (int length = some_length(v); length && has_room(); length--) {
-        variable other = fitted(some_root(), first.shape);
-        if (held(other)->dtype != first.dtype)
-            other = convert(other, first.dtype);
-        v = apply(length % 2 ? LNA_ADD : LNA_SUB, of(v), of(other));
+        operand other = plain ? some_number(first.dtype) : of(fitted(some_root(), first.shape));
+        if (other.array && held(other.array)->dtype != first.dtype)
+            other = of(convert(other.array, first.dtype));
+        v = apply(length % 2 ? LNA_ADD : LNA_SUB, of(v), other);
+    }
+    return v;
+}
+
+/* Two chains may not fit one pass. */
+static void chain(void) {
+    variable root = some_root(), v = some_chain(root);
+    if (one_in(2)) {
+        variable other = some_chain(root);
+        evaluate(v, other);
+        check(other);
     }
     keep(v);
 }
@@ -157,6 +168,15 @@ static variable some_target(void) {
     return *root;
 }
 
+static bool survives(const array *a, lna_dtype dtype) {
+    bool all = !is_float(a->dtype) && dtype != LNA_B8;
+    for (int64_t i = 0; all && i < a->count; i++) {
+        cell there = converted(*a->cells[i], a->dtype, dtype);
+        all = converted(there, dtype, a->dtype).integer == a->cells[i]->integer;
+    }
+    return all;
+}
+
 /* Unless `same`, it may be of another type that can be written to the target. */
 static operand value_for(variable target, array_shape part, bool same) {
     lna_dtype to = held(target)->dtype;
@@ -164,7 +184,7 @@ static operand value_for(variable target, array_shape part, bool same) {
         return some_number(to);
     variable v = some_expression(part, some_depth() - 1);
     lna_dtype from = held(v)->dtype;
-    bool allowed = is_float(to) ? is_complex(to) || !is_complex(from) : promoted(from, to) == to;
+    bool allowed = is_float(to) ? is_complex(to) || !is_complex(from) : survives(held(v), to);
     return of(from == to || (allowed && !same) ? v : convert(v, to));
 }
 
@@ -186,7 +206,10 @@ static void update(void) {
     statement s = {.verb = dtype == LNA_B8 || one_in(3) ? ASSIGN : UPDATE};
     s.op = is_complex(dtype) ? LNA_SUB : ONE_OF(lna_op, LNA_ADD, LNA_ADD, LNA_SUB, LNA_MUL);
     s.operands[0] = of(target);
-    s.operands[1] = value_for(target, part, false);
+    operand value = value_for(target, part, false);
+    if (value.array && !is_float(dtype) && promoted(held(value.array)->dtype, dtype) != dtype)
+        value = of(convert(value.array, dtype)); /* the result might not fit */
+    s.operands[1] = value;
     add(s);
 }
 
@@ -308,7 +331,7 @@ static void some_steps(int count, int nesting) {
         }
         if (nesting < MAX_NESTING && one_in(16))
             scope(nesting + 1);
-        else if (one_in(40))
+        else if (one_in(30))
             run(one_in(3) ? crowd : chain);
         else
             run(ONE_OF(step_maker, compute, compute, compute, advance, advance, view, view,
@@ -333,6 +356,7 @@ void generate(random_program *program, program_proportions proportions) {
     scene.shape =
         some_shape(exp2(proportions.least + share * (proportions.most - proportions.least)));
     /* Huge arrays are for the thresholds in bytes. */
+    scene.rolls = ONE_OF(int, 2, 6, 100, 100, 100, 100);
     bool mixed = one_in(2), huge = proportions.least > 20;
     for (int i = 0; i < PALETTE; i++)
         scene.palette[i] = i == 0 || mixed ? any_dtype(huge) : scene.palette[0];
