@@ -39,7 +39,7 @@ static const program_kind kinds[] = {
 enum { KINDS = sizeof kinds / sizeof *kinds };
 
 #ifdef __SANITIZE_ADDRESS__
-enum { SLOWDOWN = 3 };
+enum { SLOWDOWN = 4 };
 #else
 enum { SLOWDOWN = 1 };
 #endif
