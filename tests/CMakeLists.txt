@@ -45,6 +45,15 @@ add_test(NAME lazy_spec_compiled WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                  $<TARGET_FILE:lunarray_program> ${BUSTED_SCRIPT} tests/spec/lazy_spec.lua)
 list(APPEND tests lazy_spec_compiled)
 
+foreach(setting COMPILE_AFTER=0 VECTORS=avx2 VECTORS=baseline)
+  string(MAKE_C_IDENTIFIER cpu_paths_spec_${setting} name)
+  string(TOLOWER ${name} name)
+  add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND ${CMAKE_COMMAND} -E env LUNARRAY_${setting} $<TARGET_FILE:lunarray_program>
+                   ${BUSTED_SCRIPT} --exclude-tags=long tests/spec/cpu_paths_spec.lua)
+  list(APPEND tests ${name})
+endforeach()
+
 add_subdirectory(engine)
 add_subdirectory(oracle)
 add_subdirectory(limited)

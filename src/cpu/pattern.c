@@ -2,9 +2,7 @@
  *
  * Those dimensions make a cell, and a few cells a group. Every group has the same pattern, which is
  * worked out once as a list of pieces. */
-#include <stdlib.h>
-
-#include "cpu/cpu.h"
+#include "cpu/track.h"
 
 enum {
     SHORT_BYTES = 128, /* longer rows of adjacent elements are better copied */

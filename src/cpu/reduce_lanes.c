@@ -7,7 +7,8 @@
 
 enum {
     ENOUGH_TASKS = 256,
-    LEAST_STEPS = 16 /* in a task, so that merging the tasks' results is little work */
+    LEAST_STEPS = 16, /* in a task */
+    GOOD_STEPS = 64   /* in a chunk, so that merging the chunks is little work */
 };
 
 typedef struct {
@@ -27,8 +28,10 @@ static void divide(lanes *plan, const lna_folding *work) {
     plan->work = work;
     plan->rows = blocks > 1 ? 1 : lna_least(LNA_BLOCK / work->width, work->length);
     int64_t steps = lna_parts(work->length, plan->rows);
-    int64_t wanted = lna_parts(ENOUGH_TASKS, blocks * work->slabs);
-    plan->chunk = lna_most(lna_parts(steps, wanted), LEAST_STEPS) * plan->rows;
+    int64_t wanted = lna_parts(ENOUGH_TASKS, blocks * work->slabs), chunks = 1;
+    while (chunks < wanted && steps >= 2 * chunks * (chunks < 4 ? LEAST_STEPS : GOOD_STEPS))
+        chunks *= 2;
+    plan->chunk = lna_parts(steps, chunks) * plan->rows;
     plan->chunks = lna_parts(work->length, plan->chunk);
     plan->strips = lna_parts(work->width, lna_most(work->batch / 2, LNA_BLOCK));
     plan->strip = lna_least(lna_parts(work->width, plan->strips * 64) * 64, work->width);

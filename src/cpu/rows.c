@@ -1,12 +1,8 @@
 /* Running a program that is one fused loop. It needs no tiles: the loop takes rectangles of rows,
  * where they lie. */
 #include "cpu/fusion.h"
-#include "expr/statements.h"
 
-enum {
-    CACHED_BYTES = 16 << 20, /* a chain that touches more fetches ahead */
-    NEAR_BYTES = 64 << 10    /* of operands this close, as in a stencil, only the foremost does */
-};
+enum { FEW_ELEMENTS = 1 << 16 }; /* these are surely in the cache */
 
 static void place_operand(lna_rows *rows, int k, const lna_operand *operand, int size,
                           const lna_line *line) {
@@ -23,29 +19,17 @@ static void place_dense(lna_rows *rows, int k, const void *start, int64_t size,
         rows->strides[d][k] = size;
 }
 
-static bool is_behind_another(const lna_rows *rows, int k) {
-    for (int other = 0; other < rows->count; other++) {
-        intptr_t lead = (intptr_t)rows->starts[other] - (intptr_t)rows->starts[k];
-        if (rows->strides[0][other] && lead < NEAR_BYTES && (lead ? lead > 0 : other < k))
-            return true;
-    }
-    return false;
-}
-
 static uint64_t choose_ahead(const lna_tiling *tiling) {
     const lna_rows *rows = &tiling->rows;
-    uint64_t ahead = 0;
-    double bytes = 0;
-    for (int k = 0; k < lna_least(rows->count, 64); k++) {
-        double own = (double)rows->strides[0][k];
+    lna_stream streams[LNA_MAX_STREAMS];
+    int count = (int)lna_least(rows->count, LNA_MAX_STREAMS);
+    for (int k = 0; k < count; k++) {
+        streams[k] =
+            (lna_stream){rows->starts[k], rows->starts[k] ? (double)rows->strides[0][k] : 0};
         for (int d = 0; d < tiling->line.rank; d++)
-            own *= rows->strides[d][k] ? (double)tiling->line.dims[d].extent : 1;
-        if (rows->starts[k] && own >= NEAR_BYTES && !is_behind_another(rows, k)) {
-            ahead |= 1ULL << k;
-            bytes += own;
-        }
+            streams[k].bytes *= rows->strides[d][k] ? (double)tiling->line.dims[d].extent : 1;
     }
-    return bytes > CACHED_BYTES ? ahead : 0;
+    return lna_choose_ahead(streams, count);
 }
 
 void lna_plan_rows(lna_tiling *tiling) {
@@ -67,7 +51,7 @@ void lna_plan_rows(lna_tiling *tiling) {
             place_operand(rows, k, &program->operands[output ? output->slot : value->slot], size,
                           &tiling->line);
     }
-    rows->ahead = segment->chain && tiling->elements > NEAR_BYTES ? choose_ahead(tiling) : 0;
+    rows->ahead = segment->chain && tiling->elements > FEW_ELEMENTS ? choose_ahead(tiling) : 0;
 }
 
 /* Gives the rectangle of up to `most` points that starts at some coordinates. */

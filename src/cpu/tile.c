@@ -313,7 +313,9 @@ static bool borrow(lna_worker *worker, int64_t start, int64_t n) {
 
 bool lna_run_stretch(lna_worker *worker, int64_t start, int64_t n) {
     const lna_tiling *tiling = worker->tiling;
-    if (lna_must_stop(worker))
+    if (atomic_load_explicit(worker->interrupted, memory_order_relaxed))
+        worker->stop = lna_interrupted;
+    if (worker->stop)
         return false;
     if (tiling->whole) {
         lna_run_rows(tiling, start, n, worker->batches);

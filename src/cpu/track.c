@@ -1,7 +1,7 @@
 /* Finding and moving an operand's elements for a stretch of the line. */
-#include <string.h>
+#include "cpu/track.h"
 
-#include "cpu/cpu.h"
+#include <string.h>
 
 void lna_track_init(lna_track *track, const lna_operand *operand, int size, const lna_line *line,
                     uint32_t omitted) {

@@ -194,11 +194,11 @@ ALWAYS void OWN(prefer)(T *restrict best, int64_t *restrict places, const T *res
         return;
     }
     for (int64_t i = 0; i < n; i++) {
-        if (other_places[i] < places[i] ? !OWN(beats)(best[i], other[i], greatest)
-                                        : OWN(beats)(other[i], best[i], greatest)) {
-            best[i] = other[i];
-            places[i] = other_places[i];
-        }
+        int take = OWN(beats)(other[i], best[i], greatest) |
+                   ((other_places[i] < places[i]) & !OWN(beats)(best[i], other[i], greatest));
+        T value = other[i], kept = best[i];
+        best[i] = take ? value : kept;
+        places[i] = take ? other_places[i] : places[i];
     }
 }
 

@@ -1,0 +1,158 @@
+-- The CPU engine has paths for long and short rows, small cells and short runs. Each must give what
+-- plain arithmetic does, at every size around its edges. It also runs compiled, and with each
+-- instruction set.
+local la = require "lunarray"
+
+local function noise(dims, dtype)
+  return (la.randn(dims, "f64", {device = "cpu"}) * 100):as_type(dtype):copy():eval()
+end
+
+-- The elements in Fortran order, read one at a time.
+local function elements(a)
+  local dims, at, list = a:dims(), {}, {}
+  for i = 0, a:elements() - 1 do
+    local rest = i
+    for d, extent in ipairs(dims) do at[d], rest = rest % extent + 1, rest // extent end
+    list[i + 1] = a(table.unpack(at))
+  end
+  return list
+end
+
+describe("fused rows", function()
+  -- It keeps values for later, takes operands either way round, and writes over one of its inputs.
+  local function step(u, v, across, down)
+    local inside, left, right = u["2:-2"], v["1:-3"], v["3:-1"]
+    local slope = left - right
+    inside:addi(slope * slope - (across - inside) * (3 - left * down) + slope)
+    return u
+  end
+
+  -- Equal values with a step between them, which are only ever gathered into tiles.
+  local function spaced(a)
+    local wide = la.zeros({2 * a:size(1), a:size(2)}, a:dtype(), {device = "cpu"})
+    wide["::2"] = a
+    return wide["::2"]
+  end
+
+  it("give the bits of one op at a time, and write nothing outside their view", function()
+    la.seed(1)
+    for _, dtype in ipairs {"s32", "s64", "f32", "f64", "c32", "c64", "u8"} do
+      for _, width in ipairs {6, 8, 9, 16, 17, 31, 63, 64, 65, 110, 129, 254, 270, 1030, 2110} do
+        for _, rows in ipairs {1, 3, 8, 21} do
+          local u, v = noise({width + 2, rows}, dtype), noise({width + 2, rows}, dtype)
+          local across, down = noise({1, rows}, dtype), noise({width, 1}, dtype)
+          if u:is_complex() then u, v = u + v * la.sqrt(-u), v * la.sqrt(v) end
+          la.config{fuse = false}
+          local plain = step(spaced(u), spaced(v), across, spaced(down)):to_ctype()
+          la.config{fuse = true}
+          assert(step(u:eval(), v:eval(), across, down):to_ctype() == plain,
+                 ("%s, %d x %d"):format(dtype, width, rows))
+        end
+      end
+    end
+  end)
+
+  it("fold runs whose last block is shorter than a vector", function()
+    for _, length in ipairs {1025, 4097, 4099, 8195} do
+      local a, b = noise({length, 3}, "s64"), noise({length, 3}, "s64")
+      assert.same((a * b - a):eval():sum(1):to_array(), (a * b - a):sum(1):to_array())
+    end
+  end)
+
+  it("hold more values than a chain has room for", function()
+    local a, terms = noise({1000}, "s64"), {}
+    for i = 1, 26 do terms[i] = a + i end
+    local squares, total = 0, 0
+    for i = 1, 26 do squares = squares + terms[i] * terms[i] end
+    for i = 1, 26 do total = total + terms[i] end
+    assert((squares - total) == (26 * a * a + 676 * a + 5850):eval())
+  end)
+end)
+
+describe("small cells", function()
+  local views = {
+    function(a) return a:flip(1) end,
+    function(a) return a:permute(2, 1, 3) end,
+    function(a) return a["2:, 2:"] end,
+    function(a) return a["::2, ::-1, ::-2"] end,
+    function(a) return a:permute(3, 2, 1)["::3"] end,
+  }
+
+  local function each_view(action)
+    la.seed(2)
+    for _, dtype in ipairs {"u8", "s16", "f32", "f64", "c64"} do
+      for _, dims in ipairs {{2, 2, 1201}, {3, 4, 301}, {5, 7, 111}, {11, 13, 31}} do
+        for _, view in ipairs(views) do action(noise(dims, dtype), view) end
+      end
+    end
+  end
+
+  local function real_elements(a) return elements(a:real()) end
+
+  it("are read and broadcast", function()
+    each_view(function(a, view)
+      assert.same(real_elements(view(a)), real_elements(view(a):copy{order = "f"}))
+      local column = view(a)[":, 1:1"]
+      assert.same(real_elements(column), real_elements((column + 0 * view(a)):eval()[":, -1:-1"]))
+    end)
+  end)
+
+  it("are written, and their neighbours are not", function()
+    each_view(function(a, view)
+      local before, values = a:copy():eval(), noise(view(a):dims(), a:dtype())
+      view(a)[{}] = values
+      assert.same(real_elements(values), real_elements(view(a)))
+      view(a)[{}] = view(before)
+      assert(a == before)
+    end)
+  end)
+end)
+
+describe("runs", function()
+  it("of every short length have their own sums and first extremes", function()
+    la.seed(3)
+    for _, dtype in ipairs {"u8", "s16", "s32", "f32", "f64"} do
+      for length = 1, 70 do
+        local a = (noise({length, 37}, "s32") % 9):as_type(dtype):copy():eval()
+        local values, sums, greatest, places = elements(a), {}, {}, {}
+        for i, value in ipairs(values) do
+          local run = (i - 1) // length + 1
+          sums[run] = (sums[run] or 0) + value
+          if value > (greatest[run] or -1) then
+            greatest[run], places[run] = value, (i - 1) % length + 1
+          end
+        end
+        assert.same(sums, a:sum(1):to_array())
+        assert.same(greatest, a:max(1):to_array())
+        assert.same(places, a:argmax(1):to_array())
+      end
+    end
+  end)
+
+  it("show a NaN wherever it lies", function()
+    for _, dtype in ipairs {"f32", "f64"} do
+      for _, length in ipairs {3, 7, 13, 16, 41, 100} do
+        local a = noise({length, length}, dtype)
+        for i = 1, length do a[{i, i}] = 0 / 0 end
+        assert(a:min(1):isnan():all() and a:max(1):isnan():all())
+        assert.same(la.range(1, length):to_array(), a:argmin(1):to_array())
+      end
+    end
+  end)
+
+  it("that share an input across planes each get their own result", function()
+    local a, b = noise({300, 70}, "s64"), noise({1, 1, 5}, "s64")
+    for _, dim in ipairs {1, 2} do
+      local sums = (a * b + b):sum(dim):eval()
+      for k = 1, 5 do
+        local factor = b(1, 1, k)
+        assert.same((a:sum(dim) * factor + a:size(dim) * factor):to_array(), sums[{{}, {}, k}]:to_array())
+      end
+    end
+  end)
+
+  it("may have over a million blocks #long", function()
+    local n = (1 << 30) + (1 << 24)
+    assert.equal(n * (n + 1) // 2, la.range(1, n, {device = "cpu"}):sum())
+  end)
+end)
