@@ -229,6 +229,8 @@ void lna_vote_order(lna_order_vote *vote, const lna_layout *operand, lna_order o
 int lna_sort_axes(const lna_layout *layout, int *axes);
 /* The least and the greatest position of a layout that is not empty. */
 void lna_span(const lna_layout *layout, int64_t *low, int64_t *high);
+/* False only if two layouts that are not empty have no position in common. */
+bool lna_may_meet(const lna_layout *a, const lna_layout *b);
 /* Whether all positions are from `first` to before `end`, for strides that are not trusted. */
 bool lna_lies_within(const lna_layout *layout, int64_t first, int64_t end);
 

@@ -115,6 +115,42 @@ void lna_span(const lna_layout *layout, int64_t *low, int64_t *high) {
         *(layout->strides[d] < 0 ? low : high) += (layout->dims[d] - 1) * layout->strides[d];
 }
 
+/* The span of a layout within one `period`, if each stride is a multiple of that or is smaller. */
+static bool span_within(const lna_layout *layout, int64_t period, int64_t *low, int64_t *length) {
+    *low = layout->offset;
+    *length = 1;
+    for (int d = 0; d < layout->rank; d++) {
+        int64_t stride = lna_step(layout, d), reach = (layout->dims[d] - 1) * stride;
+        if (llabs(stride) < period) {
+            *low += lna_least(reach, 0);
+            *length += llabs(reach);
+        } else if (llabs(stride) != period && stride % period) {
+            return false;
+        }
+    }
+    return *length < period;
+}
+
+/* Layouts whose spans overlap may still interleave, as two rows or the colours of a chessboard do.
+ * Then, taken modulo one of their strides, their spans lie apart. */
+bool lna_may_meet(const lna_layout *a, const lna_layout *b) {
+    int64_t a_low, a_high, b_low, b_high, a_length, b_length;
+    lna_span(a, &a_low, &a_high);
+    lna_span(b, &b_low, &b_high);
+    if (a_high < b_low || b_high < a_low)
+        return false;
+    for (int d = 0; d < a->rank + b->rank; d++) {
+        int64_t period = llabs(d < a->rank ? lna_step(a, d) : lna_step(b, d - a->rank));
+        if (period < 2 || !span_within(a, period, &a_low, &a_length) ||
+            !span_within(b, period, &b_low, &b_length) || a_length + b_length > period)
+            continue;
+        int64_t ahead = ((b_low - a_low) % period + period) % period;
+        if (ahead >= a_length && ahead + b_length <= period)
+            return false;
+    }
+    return true;
+}
+
 bool lna_lies_within(const lna_layout *layout, int64_t first, int64_t end) {
     int64_t low = layout->offset, high = layout->offset;
     if (lna_product(layout->rank, layout->dims) == 0)

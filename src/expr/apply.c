@@ -1,7 +1,5 @@
 /* Elementwise ops on arrays, as graph nodes. */
-#include <float.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "expr/direct.h"
 #include "expr/graph.h"
@@ -113,20 +111,6 @@ lna_node *lna_node_typed(lna_context *ctx, lna_op op, const lna_value *operands,
     return call_node(ctx, &call);
 }
 
-/* Multiplying is several times faster, and for these divisors gives the very same bits. */
-static void divide_by_product(lna_call *call) {
-    lna_value *divisor = &call->operands[1];
-    if (lna_kind_of(call->type) != LNA_KIND_REAL || call->type == LNA_F16 ||
-        (divisor->kind != LNA_VALUE_INTEGER && divisor->kind != LNA_VALUE_REAL))
-        return;
-    int exponent;
-    double real = lna_as_real(*divisor);
-    if (fabs(frexp(real, &exponent)) == 0.5 && abs(exponent) < FLT_MAX_EXP - 2) {
-        call->op = LNA_MUL;
-        *divisor = lna_real(1 / real);
-    }
-}
-
 lna_array *lna_apply(lna_context *ctx, lna_op op, const lna_value *operands) {
     lna_call call;
     if (lna_type_call(ctx, op, operands, &call))
@@ -135,12 +119,6 @@ lna_array *lna_apply(lna_context *ctx, lna_op op, const lna_value *operands) {
         call.device = LNA_CPU;
         return lna_as_number(lna_finish(ctx, call_node(ctx, &call)));
     }
-    if (op == LNA_POW && has_plain_exponent(&call) && lna_as_real(call.operands[1]) == 2) {
-        call.op = LNA_MUL;
-        call.operands[1] = call.operands[0];
-    }
-    if (op == LNA_DIV)
-        divide_by_product(&call);
     const lna_value *first = &call.operands[call.operands[0].kind != LNA_VALUE_ARRAY];
     lna_array *result;
     if (first->as.array->elements <= LNA_TINY && lna_apply_directly(ctx, &call, &result))

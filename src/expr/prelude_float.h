@@ -3,7 +3,11 @@
 
 /* Lua's float modulo: the result has the sign of b. */
 LNA_INLINE P F(lna_modulo)(P a, P b) {
-    P rest = F(fmod)(a, b);
+    /* Wrapping a position that is just outside its box takes one exact subtraction. */
+    P size = F(fabs)(a), period = F(fabs)(b);
+    P rest = size < period       ? a
+             : size < 2 * period ? F(copysign)(size - period, a)
+                                 : F(fmod)(a, b);
     return (rest > 0 && b < 0) || (rest < 0 && b > 0) ? rest + b : rest;
 }
 

@@ -167,5 +167,8 @@ lna_status lna_type_call(lna_context *ctx, lna_op op, const lna_value *operands,
     call->device = device;
     call->type = type;
     /* No rule changes a floating type that meets only itself and real numbers. */
-    return alike && lna_is_floating(type) ? check_defined(ctx, call) : type_mixture(ctx, call);
+    LNA_TRY(alike && lna_is_floating(type) ? check_defined(ctx, call) : type_mixture(ctx, call));
+    if (device && (op == LNA_DIV || op == LNA_IDIV || op == LNA_MOD || op == LNA_POW))
+        lna_cheapen(call);
+    return LNA_OK;
 }

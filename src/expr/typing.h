@@ -16,6 +16,8 @@ typedef struct {
 } lna_call;
 
 lna_status lna_type_call(lna_context *ctx, lna_op op, const lna_value *operands, lna_call *call);
+/* For a call of DIV, IDIV, MOD or POW. It is in cheapen.c. */
+void lna_cheapen(lna_call *call);
 /* Whether the call is made of several ops, and not of its own. */
 bool lna_is_composite(const lna_call *call);
 /* The comparison that holds with the operands swapped. */

@@ -24,12 +24,9 @@ static void mark_in_place(lna_node *node, const lna_target *target, uint64_t mar
         mark_in_place(node->args[i], target, mark);
 }
 
-static bool overlaps(const lna_node *reader, int64_t low, int64_t high) {
-    if (reader->kind == LNA_NODE_GATHER || reader->elements == 0)
-        return true;
-    int64_t read_low, read_high;
-    lna_span(&reader->layout, &read_low, &read_high);
-    return read_low <= high && low <= read_high;
+static bool overlaps(const lna_node *reader, const lna_layout *part) {
+    return !part || reader->kind == LNA_NODE_GATHER || reader->elements == 0 ||
+           lna_may_meet(&reader->layout, part);
 }
 
 /* Moves the conflicts to their own list, and gives the cost of copying them, up to `enough`. */
@@ -39,13 +36,11 @@ static int64_t set_aside(lna_buffer *buffer, const lna_layout *part, uint64_t in
     int count = 0;
     for (lna_link *link = readers->next; link != readers && count <= MAX_READERS; link = link->next)
         count++;
-    int64_t cost = 0, low = INT64_MIN, high = INT64_MAX;
-    if (part && count <= MAX_READERS)
-        lna_span(part, &low, &high);
+    int64_t cost = 0;
     for (lna_link *link = readers->next; link != readers && cost <= enough;) {
         lna_node *reader = LNA_OWNER(link, lna_node, link);
         link = link->next;
-        if (reader->visit == in_place || !overlaps(reader, low, high))
+        if (reader->visit == in_place || (count <= MAX_READERS && !overlaps(reader, part)))
             continue;
         lna_link_remove(&reader->link);
         lna_link_append(conflicts, &reader->link);

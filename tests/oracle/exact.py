@@ -213,6 +213,15 @@ def check_guards(session):
                 check_fit(session, a)
 
 
+def check_halves(session):
+    """Integers are divided by a power of two with shifts and masks."""
+    for dtype, shape in itertools.product(INTEGERS, SHAPES[:2]):
+        session.bind(a=(a := sample(dtype, shape)))
+        for power in range(8 * dtype.itemsize - 1):
+            session.expect(f"a // {2**power}", dtype, a // dtype.type(2**power))
+            session.expect(f"a % {2**power}", dtype, a % dtype.type(2**power))
+
+
 def check_units(session):
     """A uniform draw is the top bits of the same draw of integers, as a fraction."""
     for (dtype, bits, kept), count in itertools.product([(F32, 32, 24), (F64, 64, 53)], (63, 5000)):
@@ -227,7 +236,7 @@ def ops_without_oracle():
     rows = re.findall(r'^LNA_\w+\((?:\w+, "?(\w+))?', header, re.MULTILINE)
     checked = {*UNARY, *BINARY, *COMPARISONS, *maths.REAL, "where", "copy", "from_f16"}
     checked |= {f"to_{name}" for name in DTYPES}
-    checked |= {"position", "expect_whole", "expect_fit", "unit_f32", "unit_f64"}
+    checked |= {"halve", "position", "expect_whole", "expect_fit", "unit_f32", "unit_f64"}
     assert "add" in rows, "the table of ops was not understood"
     return set(rows) - checked
 
@@ -255,6 +264,7 @@ def main():
     session.bind(a=HALVES)
     check_single(session, HALVES)
     check_guards(session)
+    check_halves(session)
     check_units(session)
     session.finish()
 

@@ -223,6 +223,12 @@ describe("writing in place", function()
 end)
 
 describe("dividing by a power of two", function()
+  it("is not mistaken for dividing by a number near one, or one that does not fit", function()
+    fails(function() return la.ones(3, "u8") % 256 end, "256 does not fit u8")
+    local x = la.array({(1 << 60) + 5}, "s64")
+    holds({4}, x % ((1 << 60) + 1))
+  end)
+
   it("rounds as a division does, down among the subnormals too", function()
     for dtype, least in pairs {f32 = 2.0 ^ -149, f64 = 2.0 ^ -1074} do
       local x = la.range(-500, 500, 1, dtype) * least

@@ -79,6 +79,15 @@ describe("the engine", function()
     assert.equal(-22.5, b(2, 1))
   end)
 
+  it("writes in place beside what it reads, though their elements interleave", function()
+    local a = computed(la.ones(400, 400))
+    local copies = la.stats().copies
+    a["2:-2:2, 2:-2:2"] = a["1:-3:2, 2:-2:2"] + a["2:-2:2, 3::2"]
+    a[400] = a[399] * 3
+    assert.equal(copies, la.stats().copies)
+    assert.same({2, 1, 3}, {a(2, 2), a(3, 2), a(400, 7)})
+  end)
+
   it("runs a time loop in few passes", function()
     local c = computed(la.constant(0.125, 5000, "f64"))
     local x, y = c, c
