@@ -14,7 +14,7 @@ enum {
     LOAN_PER_HEAP = 8,      /* lent memory cannot move, so its copy is all loss */
     LEAST_FULL = 8 << 20,
     HEAPS_PER_FULL = 3,
-    RESULT_PER_HEAP = 16
+    RESULT_PER_HEAP = 16 /* a result this many times the Lua heap is worth making way for */
 };
 
 static int64_t weigh(const lnl_state *state) {

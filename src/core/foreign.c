@@ -210,7 +210,7 @@ static int64_t bytes_read(const lna_buffer *buffer, lna_scope since) {
         const lna_node *reader = LNA_OWNER(link, lna_node, link);
         if (reader->serial <= since)
             break;
-        bytes += reader->elements * lna_dtypes[reader->dtype].size;
+        bytes += lna_node_bytes(reader);
     }
     return lna_least(bytes, buffer->bytes);
 }

@@ -12,6 +12,8 @@
 enum { LNA_TINY = 256 };
 /* No node's graph is larger, so any one fits a program, and recursion over it is shallow. */
 enum { LNA_MAX_NODES = 200 };
+/* Any graph may keep this much memory alive. */
+enum { LNA_PINNED_BYTES = 1 << 28 };
 
 typedef enum {
     LNA_NODE_LOAD,     /* `layout` in `buffer` */
@@ -65,6 +67,15 @@ struct lna_node {
     lna_layout layout;
     int64_t extents[];
 };
+
+static inline bool lna_is_leaf(const lna_node *node) {
+    return !node->args[0];
+}
+
+/* Of its value, if that were stored. */
+static inline int64_t lna_node_bytes(const lna_node *node) {
+    return node->elements * lna_dtypes[node->dtype].size;
+}
 
 /* ---- Building (node.c) ---- */
 
@@ -151,7 +162,7 @@ lna_node *lna_node_restrict(lna_context *ctx, const lna_array *view, lna_node *p
 /* A public op on arrays and numbers, with all promotion done, on `device`. */
 lna_node *lna_node_typed(lna_context *ctx, lna_op op, const lna_value *operands, lna_device device);
 
-/* ---- Policy (policy.c): all that decides when to evaluate ---- */
+/* ---- Policy (policy.c, policy_storing.c): all that decides when to evaluate ---- */
 
 /* Admits a new node, and evaluates older parts of its graph if that has grown too large. */
 lna_node *lna_policy_admit(lna_context *ctx, lna_node *node);
@@ -207,8 +218,8 @@ static inline bool lna_policy_separate(const lna_node *node, int64_t elements) {
 
 /* Whether a pass must find its ROLLs evaluated too, and so run in one piece. */
 bool lna_policy_unroll(const lna_pass *pass);
-/* Whether a pending reduction is worth running in a pass that walked its nodes with `visit`. */
-bool lna_policy_join(const lna_pass *pass, const lna_node *input, uint64_t visit);
+/* Whether a pending reduction is worth running in a pass. */
+bool lna_policy_join(const lna_pass *pass, const lna_node *input);
 /* Lists the nodes of a pass that are worth storing on the way, and gives how many. */
 int lna_policy_keep(const lna_pass *pass, lna_node **kept, int room);
 
@@ -227,7 +238,7 @@ lna_status lna_run_target(lna_context *ctx, lna_pass *pass);
 typedef struct {
     int64_t start[LNA_MAX_RANK], dims[LNA_MAX_RANK];
 } lna_pass_piece;
-enum { LNA_MAX_PIECES = 64, LNA_MAX_PIECES_AXES = 6 };
+enum { LNA_MAX_PIECES = 64 };
 /* Any number over the limit, if there are too many. */
 int lna_count_pieces(const lna_pass *pass);
 /* `piece` is NULL for the whole. */

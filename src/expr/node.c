@@ -4,14 +4,14 @@
 #include "core/records.h"
 #include "expr/graph.h"
 
-static size_t node_bytes(int rank) {
+static size_t record_bytes(int rank) {
     return sizeof(lna_node) + 2 * (size_t)rank * sizeof(int64_t);
 }
 
 /* Field by field, since clearing the whole first would double the cost. */
 static inline lna_node *new_node(lna_context *ctx, lna_node_kind kind, const lna_layout *layout,
                                  int64_t elements, lna_options options) {
-    lna_node *node = lna_record_new(ctx, node_bytes(layout->rank));
+    lna_node *node = lna_record_new(ctx, record_bytes(layout->rank));
     if (!node)
         return NULL;
     node->references = 1;
@@ -68,7 +68,7 @@ static inline void drop_inputs(lna_context *ctx, lna_node *node) {
 
 void lna_node_end(lna_context *ctx, lna_node *node) {
     drop_inputs(ctx, node);
-    lna_record_free(ctx, node, node_bytes(node->layout.rank));
+    lna_record_free(ctx, node, record_bytes(node->layout.rank));
 }
 
 void lna_node_settle(lna_context *ctx, lna_node *node, lna_buffer *buffer) {

@@ -105,7 +105,7 @@ static lna_status prepare(lna_context *ctx, lna_pass *pass) {
 static void join_reductions(lna_context *ctx, lna_pass *pass) {
     for (lna_link *link = ctx->reductions.next; link != &ctx->reductions; link = link->next) {
         lna_node *other = LNA_OWNER(link, lna_node, link);
-        if (can_share(pass, other) && lna_policy_join(pass, other->args[0], pass->visit))
+        if (can_share(pass, other) && lna_policy_join(pass, other->args[0]))
             try_root(ctx, pass, other, true);
     }
 }
@@ -149,7 +149,7 @@ static void schedule(lna_pass *pass) {
 }
 
 static lna_buffer *result_buffer(lna_context *ctx, const lna_node *node) {
-    return lna_buffer_new(ctx, node->device, node->elements * lna_dtypes[node->dtype].size);
+    return lna_buffer_new(ctx, node->device, lna_node_bytes(node));
 }
 
 /* Values that are only worth keeping are left out when memory is short. */

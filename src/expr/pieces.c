@@ -10,7 +10,7 @@ typedef struct {
 
 typedef struct {
     int axes, pieces;
-    cuts along[LNA_MAX_PIECES_AXES + 1];
+    cuts along[8]; /* each at least doubles the pieces */
 } cutting;
 
 static void add_cut(cutting *all, const lna_pass *pass, int axis, int64_t at) {

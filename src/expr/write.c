@@ -44,7 +44,7 @@ static int64_t set_aside(lna_buffer *buffer, const lna_layout *part, uint64_t in
             continue;
         lna_link_remove(&reader->link);
         lna_link_append(conflicts, &reader->link);
-        cost += reader->elements * lna_dtypes[reader->dtype].size + KERNEL_BYTES;
+        cost += lna_node_bytes(reader) + KERNEL_BYTES;
     }
     return cost;
 }
