@@ -34,16 +34,16 @@ static void merge_held(builder *chain) {
     chain->split_by = NULL;
 }
 
-/* Past the limit it goes on counting, and the chain is refused at the end. */
-static void spill_held(builder *chain) {
-    if (chain->homes[chain->held] != NOWHERE)
+/* Keeps the held value. Past the limit it goes on counting, and the chain is refused at the end. */
+static void spill(builder *chain, int value) {
+    if (chain->homes[value] != NOWHERE)
         return;
-    int spill = (int)lna_least(__builtin_ctzll(~chain->taken), LNA_MAX_SPILLS);
-    chain->taken |= 1ULL << spill;
-    chain->spill_count = (int)lna_most(chain->spill_count, spill + 1);
-    chain->homes[chain->held] = spill;
+    int place = (int)lna_least(__builtin_ctzll(~chain->taken), LNA_MAX_SPILLS);
+    chain->taken |= 1ULL << place;
+    chain->spill_count = (int)lna_most(chain->spill_count, place + 1);
+    chain->homes[value] = place;
     merge_held(chain);
-    add_step(chain, chain->loops->spill, spill);
+    add_step(chain, chain->loops->spill, place);
 }
 
 static void use_up(builder *chain, int value) {
@@ -62,7 +62,7 @@ static void compute(builder *chain, int value) {
     int first = op->args[0], second = op->args[lna_arity(op) - 1];
     if (first != second && chain->homes[first] == NOWHERE && chain->homes[second] == NOWHERE) {
         hold(chain, first);
-        spill_held(chain);
+        spill(chain, first);
     }
     bool swapped = chain->homes[second] == NOWHERE ||
                    (chain->homes[first] != NOWHERE && chain->held != first &&
@@ -83,7 +83,7 @@ static void compute(builder *chain, int value) {
     use_up(chain, held);
     chain->held = value;
     if (chain->uses[value] > 1)
-        spill_held(chain);
+        spill(chain, value);
 }
 
 static void hold(builder *chain, int value) {
@@ -100,14 +100,9 @@ static void hold(builder *chain, int value) {
 }
 
 static void start(builder *chain, const lna_fusion *fusion, const lna_segment *segment) {
-    chain->held = NOWHERE;
-    chain->split_by = NULL;
-    chain->taken = 0;
-    chain->spill_count = chain->step_count = 0;
     for (int i = 0; i < fusion->count; i++) {
         const lna_instruction *op = &fusion->key[i].instruction;
         chain->homes[i] = NOWHERE;
-        chain->uses[i] = 0;
         if (fusion->segment_of[i] != segment - fusion->segments)
             continue;
         chain->uses[op->args[0]]++;
@@ -132,7 +127,7 @@ static bool add_outputs(builder *chain, const lna_segment *segment) {
             return false;
         hold(chain, outputs[k]);
         if (k < last)
-            spill_held(chain);
+            spill(chain, outputs[k]);
     }
     for (int k = last; k >= 0; k--) {
         if (k < last)
@@ -151,9 +146,7 @@ lna_chain *lna_make_chain(const lna_fusion *fusion, const lna_segment *segment,
     for (int k = 0; k < count; k++)
         if (size < 4 || lna_dtypes[fusion->key[segment->values[k]].instruction.dtype].size != size)
             return NULL;
-    builder chain;
-    chain.key = fusion->key;
-    chain.loops = loops->chains;
+    builder chain = {.key = fusion->key, .loops = loops->chains, .held = NOWHERE};
     start(&chain, fusion, segment);
     if (!add_outputs(&chain, segment) || chain.spill_count > LNA_MAX_SPILLS)
         return NULL;

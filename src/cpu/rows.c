@@ -67,10 +67,10 @@ static lna_rectangle rectangle_at(const lna_tiling *tiling, const int64_t *at, i
     return part;
 }
 
-static void move_past(const lna_rectangle *part, const lna_line *line, int64_t *at) {
+static void move_past(const lna_rectangle *part, const lna_line *line, int rank, int64_t *at) {
     at[0] += part->width;
     at[1] += part->rows - 1;
-    for (int d = 0; d + 1 < line->rank && at[d] == line->dims[d].extent; d++) {
+    for (int d = 0; d + 1 < rank && at[d] == line->dims[d].extent; d++) {
         at[d] = 0;
         at[d + 1]++;
     }
@@ -81,8 +81,9 @@ void lna_run_rows(const lna_tiling *tiling, int64_t start, int64_t n, char *cons
     const lna_rows *rows = &tiling->rows;
     const lna_segment *segment = tiling->fusion->segments;
     int64_t at[LNA_MAX_RANK + 1];
+    const int rank = line->rank;
     at[0] = at[1] = 0;
-    for (int d = 0; d < line->rank; d++) {
+    for (int d = 0; d < rank; d++) {
         int64_t beyond = start < line->dims[d].extent ? 0 : start / line->dims[d].extent;
         at[d] = start - beyond * line->dims[d].extent;
         start = beyond;
@@ -91,7 +92,7 @@ void lna_run_rows(const lna_tiling *tiling, int64_t start, int64_t n, char *cons
         char *values[LNA_MAX_OPERANDS];
         for (int k = 0; k < rows->count; k++) {
             int64_t offset = 0;
-            for (int d = 0; d < line->rank; d++)
+            for (int d = 0; d < rank; d++)
                 offset += at[d] * rows->strides[d][k];
             values[k] = rows->starts[k]
                             ? rows->starts[k] + offset
@@ -100,6 +101,6 @@ void lna_run_rows(const lna_tiling *tiling, int64_t start, int64_t n, char *cons
         lna_rectangle part = rectangle_at(tiling, at, n - done);
         lna_run_segment(segment, tiling->loops, values, &part);
         done += part.width * part.rows;
-        move_past(&part, line, at);
+        move_past(&part, line, rank, at);
     }
 }

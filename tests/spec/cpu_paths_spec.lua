@@ -146,7 +146,8 @@ describe("runs", function()
       local sums = (a * b + b):sum(dim):eval()
       for k = 1, 5 do
         local factor = b(1, 1, k)
-        assert.same((a:sum(dim) * factor + a:size(dim) * factor):to_array(), sums[{{}, {}, k}]:to_array())
+        assert.same((a:sum(dim) * factor + a:size(dim) * factor):to_array(),
+                    sums[{{}, {}, k}]:to_array())
       end
     end
   end)

@@ -145,27 +145,8 @@ static void store_last(PARAMETERS) {
 }
 
 #define TYPED_PART "steps.h"
-#define TYPE s32
-#define KIND KIND_SIGNED
-#include "typed.h"
-#define TYPE s64
-#define KIND KIND_SIGNED
-#define WIDE
-#include "typed.h"
-#define TYPE f32
-#define KIND KIND_REAL
-#include "typed.h"
-#define TYPE f64
-#define KIND KIND_REAL
-#define WIDE
-#include "typed.h"
-#define TYPE c32
-#define KIND KIND_COMPLEX
-#include "typed.h"
-#define TYPE c64
-#define KIND KIND_COMPLEX
-#define WIDE
-#include "typed.h"
+#define COMMON_TYPES_ONLY
+#include "each_type.h"
 
 /* ---- Covering rows with blocks ---- */
 
