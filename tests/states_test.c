@@ -137,6 +137,10 @@ static void test_host_functions(void) {
            "assert(select(2, pcall(push_invalid)):find('-3', 1, true))\n"
            "assert(la.array(registered, {3}):sum() == 6)\n"
            "assert(not pcall(la.array, registered, {4}) and not pcall(la.array, private, {1}))");
+    CHECK(!lna_register_memory(lna_lua_context(L), registered, sizeof *registered));
+    run(L, "assert(la.array(registered, {1})[1] == 1 and not pcall(la.array, registered, {2}))");
+    CHECK(!lna_register_memory(lna_lua_context(L), registered, 0));
+    run(L, "assert(not pcall(la.array, registered, {1}))");
     lua_close(L);
 }
 

@@ -239,3 +239,8 @@ describe("dividing by a power of two", function()
     end
   end)
 end)
+
+it("a whole float serves as an operand of bit ops", function()
+  assert.same({4, 8}, (la.range(1, 2) << 4 / 2):to_table())
+  assert.same({0, 2}, (la.range(1, 2) & 2.0):to_table())
+end)

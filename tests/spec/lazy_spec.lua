@@ -163,3 +163,23 @@ describe("the expression graph", function()
     end
   end)
 end)
+
+it("a scatter's positions and values may each be a long pending expression", function()
+  local positions, values = la.range(1, 1000):flip():copy():eval(), counting({1000})
+  for step = 1, 90 do
+    positions, values = step % 2 == 0 and positions + 3 or positions - 3, values + 1
+  end
+  local target = la.zeros(1000, "f64"):eval()
+  target[positions] = values
+  each(1000, target, function(i) return 1091 - i end)
+end)
+
+it("a write through interleaved strides keeps the rest, and what pending readers saw", function()
+  local count = 1 << 18
+  local a = counting({count})
+  local before = a + 0.5
+  a:as_strided({3, 2}, {1, 4}):assign(-1)
+  a:as_strided({count // 4, 2}, {4, 2}, 1):assign(0)
+  each(count, before, function(i) return i + 0.5 end)
+  each(count, a, function(i) return i % 2 == 0 and 0 or i < 8 and -1 or i end)
+end)
