@@ -216,6 +216,14 @@ static variable less_its_reduction(variable v) {
     return apply(LNA_SUB, of(v), of(total));
 }
 
+/* Which a compiler would like to round only once. */
+static variable plus_product(variable v, array_shape shape) {
+    variable factor = some_leaf(shape);
+    lna_op op = allowed(LNA_MUL, promoted(held(v)->dtype, held(factor)->dtype), LNA_SUB);
+    variable product = apply(op, of(v), of(factor));
+    return apply(LNA_ADD, of(product), of(some_leaf(shape)));
+}
+
 variable some_expression(array_shape shape, int depth) {
     if (depth <= 0)
         return some_leaf(shape);
@@ -235,6 +243,8 @@ variable some_expression(array_shape shape, int depth) {
     case 10:
     case 11:
     case 12: return unary(v);
+    case 13:
+    case 14: return plus_product(v, shape);
     default: return combine(v, shape, depth - (int)less);
     }
 }

@@ -5,6 +5,7 @@
 
 enum {
     MAX_NESTING = 2,
+    MAX_LENGTH = 130,    /* of a chain, or of a list of readers */
     LONG_CHAIN = 1 << 16 /* elements times links that a long chain may always take */
 };
 
@@ -130,7 +131,7 @@ static void reduce(void) {
 }
 
 static int some_length(variable v) {
-    int64_t affordable = 6 + LONG_CHAIN / (held(v)->count + 200), length = 1 + below(130);
+    int64_t affordable = 6 + LONG_CHAIN / (held(v)->count + 200), length = 1 + below(MAX_LENGTH);
     return (int)(length < affordable ? length : affordable);
 }
 
@@ -247,15 +248,25 @@ static void set(void) {
     check(reader);
 }
 
-/* Many pending results read one array when it is written. */
-static void crowd(void) {
-    variable target = some_target(), readers[130];
+static variable some_reader(variable v) {
     array_shape part;
-    int count = some_length(target);
-    for (int i = 0; i < count; i++) {
-        variable view = add(some_ranges(target, &part));
-        readers[i] = apply(LNA_ADD, of(view), some_number(held(target)->dtype));
+    switch (below(6)) {
+    case 0: return add(some_picks(v, &part));
+    case 1: return add(some_pairs(v, &part));
+    case 2: return some_roll(v);
+    case 3: return some_reduction(v, some_dims(v), false);
+    default: v = add(some_ranges(v, &part));
     }
+    return apply(LNA_ADD, of(v), some_number(held(v)->dtype));
+}
+
+/* Pending results read an array when it is written. */
+static void disturb(void) {
+    variable target = some_target(), readers[MAX_LENGTH];
+    array_shape part;
+    int count = 0;
+    for (int wanted = one_in(12) ? some_length(target) : 1; count < wanted && has_room();)
+        readers[count++] = some_reader(target);
     statement s = some_ranges(target, &part);
     s.verb = PUT;
     s.operands[1] = some_number(held(target)->dtype);
@@ -331,13 +342,13 @@ static void some_steps(int count, int nesting) {
         }
         if (nesting < MAX_NESTING && one_in(16))
             scope(nesting + 1);
-        else if (one_in(30))
-            run(one_in(3) ? crowd : chain);
+        else if (one_in(40))
+            run(chain);
         else
             run(ONE_OF(step_maker, compute, compute, compute, advance, advance, view, view,
                        tabulate, pick, pick, join, reduce, reduce, reduce, assign, assign, assign,
-                       update, update, scatter, scatter, set, observe, observe, collect, loop,
-                       loop));
+                       update, update, scatter, scatter, set, disturb, disturb, observe, observe,
+                       collect, loop, loop));
     }
 }
 

@@ -19,8 +19,8 @@ COPY = Path(os.environ.get("LUNARRAY_BUILD", ROOT / "build")).resolve() / "plant
 # The quick tests of the engine, in the order in which they are tried, and what they need built.
 TESTS = ["engine_tiny", "engine_small", "engine_lua", "soak", "soak_structures", "engine_medium"]
 TESTS += ["engine_large", "bits_spec", "policy_spec", "lazy_spec", "memory_spec", "reduce_spec"]
-TESTS += ["engine_compiled", "engine_huge"]
-TARGETS = ["engine_test", "soak_host", "lunarray_module", "lunarray_program"]
+TESTS += ["engine_compiled", "compiled_test", "engine_huge"]
+TARGETS = ["engine_test", "compiled_test", "soak_host", "lunarray_module", "lunarray_program"]
 
 
 def run(*command, folder=COPY):

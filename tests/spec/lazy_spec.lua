@@ -147,6 +147,19 @@ describe("the expression graph", function()
     end)
   end
 
+  support.needing("speed")("stores every element of a result too large for the cache", function()
+    for dtype, columns in pairs({u8 = 40000, f32 = 10000, f64 = 5000}) do
+      la.scope(function()
+        local a = la.ones(1002, columns, dtype):eval()["2:"]
+        for _, f in ipairs({la.copy, la.flip, function(x) return x:flip() * 3 - 2 end}) do
+          local result <close> = f(a):copy():eval()
+          assert.equal(1001 * columns, result:eq(1):count())
+          result:assign(0)
+        end
+      end)
+    end
+  end)
+
   it("steps a stencil as a plain loop does", function()
     for _, side in ipairs({6, 40, 400}) do
       local u = counting({side, side}) % 7
