@@ -39,6 +39,8 @@ typedef struct {
     uint64_t serial;
 } lnl_handle;
 
+typedef struct lnl_heap lnl_heap;
+
 enum { LNL_RECENT = 2048 };
 
 /* One for each Lua state. */
@@ -50,6 +52,7 @@ typedef struct {
     bool made_sparse;
     lnl_slot live; /* heads a ring, oldest first */
     lnl_slot *spare;
+    lnl_heap *heap; /* if arrays have no finalizers */
     int64_t live_count;
     uint64_t serial;
     uint64_t constants; /* serials up to this are the library's own, and are never freed */
@@ -76,6 +79,8 @@ bool lnl_reserve_slots(lnl_state *state, int count);
 /* Gives `array` to a handle. When out of memory, frees it and gives false. */
 bool lnl_attach(lnl_state *state, lnl_handle *handle, lna_array *array);
 void lnl_release(lnl_state *state, lnl_slot *slot);
+/* Frees the array, unless that was done or it is one of the library's own. NULL is allowed. */
+void lnl_release_handle(lnl_state *state, const lnl_handle *handle);
 /* Frees every array and the context. */
 void lnl_close(lnl_state *state);
 
@@ -119,6 +124,15 @@ static inline bool lnl_is_live(const lnl_state *state, const lnl_handle *handle)
 
 #define LNL_SPARSE "a sparse array (:to_dense() converts it)"
 #define LNL_FREED "the array was freed (by :free(), <close> or the end of its la.scope)"
+
+/* ---- The allocator of lna_lua_newstate (heap.c) ---- */
+
+/* While the library opens. Gives whether the allocator will report dead arrays. */
+bool lnl_open_heap(lua_State *L);
+/* Asks it to, for a new handle. */
+void lnl_watch(lnl_handle *handle);
+/* Frees those that it has seen die. */
+void lnl_release_dead(lnl_state *state);
 
 /* ---- The collector (collector.c) ---- */
 

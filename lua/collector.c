@@ -31,6 +31,7 @@ bool lnl_collect(lua_State *L, lnl_state *state) {
     if (!is_running(L))
         return false;
     lua_gc(L, LUA_GCCOLLECT);
+    lnl_release_dead(state);
     state->pace.low = state->pace.recent = weigh(state);
     return true;
 }
@@ -42,6 +43,7 @@ static int64_t heap_bytes(lua_State *L) {
 static void step(lua_State *L, lnl_state *state) {
     int64_t before = state->pace.recent;
     lua_gc(L, LUA_GCSTEP, 0);
+    lnl_release_dead(state);
     int64_t heap = heap_bytes(L);
     state->pace.interval = heap / HEAP_PER_STEP;
     state->pace.recent = weigh(state);

@@ -36,6 +36,8 @@ bool lnl_attach(lnl_state *state, lnl_handle *handle, lna_array *array) {
     slot->previous->next = state->live.previous = slot;
     state->live_count++;
     *handle = (lnl_handle){slot, slot->serial};
+    if (state->heap)
+        lnl_watch(handle);
     return true;
 }
 
@@ -50,6 +52,11 @@ void lnl_release(lnl_state *state, lnl_slot *slot) {
     slot->next = state->spare;
     state->spare = slot;
     state->live_count--;
+}
+
+void lnl_release_handle(lnl_state *state, const lnl_handle *handle) {
+    if (handle && lnl_is_live(state, handle) && handle->serial > state->constants)
+        lnl_release(state, handle->slot);
 }
 
 static void free_slots(lnl_slot *slot, const lnl_slot *end) {

@@ -1,11 +1,6 @@
 /* Ends arrays: free, <close>, the finalizer and la.scope. */
 #include "binding.h"
 
-static void release(lnl_state *state, const lnl_handle *handle) {
-    if (handle && lnl_is_live(state, handle) && handle->serial > state->constants)
-        lnl_release(state, handle->slot);
-}
-
 /* Not a registered body, since it runs for every array, and after the context has closed. */
 static int finalize(lua_State *L) {
     lnl_state *state = lua_touserdata(L, lua_upvalueindex(1));
@@ -14,7 +9,7 @@ static int finalize(lua_State *L) {
     if (slot && slot->serial > state->constants)
         lnl_release(state, slot);
     else
-        release(state, lnl_any_handle(L, state, 1));
+        lnl_release_handle(state, lnl_any_handle(L, state, 1));
     return 0;
 }
 
@@ -22,7 +17,7 @@ static int free_array(lnl_call *call) {
     const lnl_handle *handle = lnl_any_handle(call->L, call->state, 1);
     if (!handle)
         lnl_expected(call, 1, "an array");
-    release(call->state, handle);
+    lnl_release_handle(call->state, handle);
     return 0;
 }
 
@@ -95,7 +90,9 @@ void lnl_open_lifetime(lua_State *L) {
     lnl_register(L, functions);
     lua_pushvalue(L, LNL_OPEN_STATE);
     lua_pushcclosure(L, finalize, 1);
-    lua_pushvalue(L, -1);
-    lua_setfield(L, LNL_OPEN_METATABLE, "__gc");
+    if (!lnl_open_heap(L)) {
+        lua_pushvalue(L, -1);
+        lua_setfield(L, LNL_OPEN_METATABLE, "__gc");
+    }
     lua_setfield(L, LNL_OPEN_METATABLE, "__close");
 }

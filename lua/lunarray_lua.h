@@ -18,6 +18,10 @@ typedef struct lua_State lua_State;
 
 /* ---- Opening ---- */
 
+/* luaL_newstate with an allocator of lunarray's, under which an op on a small array takes a quarter
+ * less time. Any other state works too. Do not replace the allocator, though you may wrap it. */
+lua_State *lna_lua_newstate(void);
+
 /* Opens the library with no limits: luaL_requiref(L, "lunarray", luaopen_lunarray, 0). */
 int luaopen_lunarray(lua_State *L);
 

@@ -151,47 +151,12 @@ static int protected_main(lua_State *L) {
     return 1;
 }
 
-/* Every op makes a userdata, and the collector frees them in bursts too long for malloc's own
- * cache. So some small blocks wait here, by size. */
-#ifdef __SANITIZE_ADDRESS__
-enum { MAX_SPARE_BYTES = 64, MAX_SPARES = 0 };
-#else
-enum { MAX_SPARE_BYTES = 64, MAX_SPARES = 4096 };
-#endif
-typedef struct {
-    void **first;
-    int count;
-} spares;
-
-static void *allocate(void *lists, void *block, size_t old_bytes, size_t bytes) {
-    size_t size = block ? old_bytes : bytes;
-    spares *list =
-        size >= sizeof(void *) && size <= MAX_SPARE_BYTES ? (spares *)lists + size : NULL;
-    if (list && !block && list->first) {
-        block = list->first;
-        list->first = *list->first;
-        list->count--;
-        return block;
-    }
-    if (bytes)
-        return realloc(block, bytes);
-    if (list && list->count < MAX_SPARES) {
-        *(void **)block = list->first;
-        *list = (spares){block, list->count + 1};
-    } else {
-        free(block);
-    }
-    return NULL;
-}
-
 int main(int argc, char **argv) {
-    lua_State *L = luaL_newstate();
+    lua_State *L = lna_lua_newstate();
     if (!L) {
         fputs(PREFIX "not enough memory\n", stderr);
         return EXIT_FAILURE;
     }
-    static spares lists[MAX_SPARE_BYTES + 1];
-    lua_setallocf(L, allocate, lists);
     command line = {.count = argc, .words = argv};
     lua_pushcfunction(L, protected_main);
     lua_pushlightuserdata(L, &line);

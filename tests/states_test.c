@@ -37,9 +37,8 @@ static int count_success(lua_State *L) {
 }
 
 /* Finalizers run in reverse order: `late` before the context closes, and `early` after. */
-static void test_finalizers_at_close(void) {
+static void test_finalizers_at_close(lua_State *L) {
     int successes = 0;
-    lua_State *L = luaL_newstate();
     luaL_openlibs(L);
     lua_pushlightuserdata(L, &successes);
     lua_pushcclosure(L, count_success, 1);
@@ -58,6 +57,28 @@ static void test_finalizers_at_close(void) {
            "end})");
     lua_close(L);
     CHECK(successes == 4);
+}
+
+/* Strings and tables come in a handle's size too, and must not be taken for dead arrays. */
+static void test_own_allocator(void) {
+    lua_State *L = lna_lua_newstate();
+    luaL_openlibs(L);
+    open_library(L, NULL);
+    int64_t before = lna_get_memory(lna_lua_context(L)).used;
+    for (int generational = 0; generational < 2; generational++) {
+        lua_gc(L, generational ? LUA_GCGEN : LUA_GCINC, 0, 0, 0);
+        run(L, "assert(not debug.getmetatable(la.i).__gc)\n"
+               "local kept, seen = la.ones(1000):eval()\n"
+               "for i = 1, 5000 do\n"
+               "  local _ = {(kept + i):eval(), ('\\255'):rep(i % 64), kept:to_sparse()}\n"
+               "end\n"
+               "setmetatable({}, {__gc = function(owner) seen = owner.a:sum() end}).a = kept * 2\n"
+               "collectgarbage()\n"
+               "assert(seen == 2000 and kept:sum() == 1000)");
+        lua_gc(L, LUA_GCCOLLECT);
+        CHECK(lna_get_memory(lna_lua_context(L)).used == before);
+    }
+    lua_close(L);
 }
 
 /* Refuses to grow anything once the count at `allowance` runs out. Negative allows all. */
@@ -160,7 +181,9 @@ static void test_host_writes(void) {
 int main(void) {
     test_fork();
     test_many_states();
-    test_finalizers_at_close();
+    test_finalizers_at_close(luaL_newstate());
+    test_finalizers_at_close(lna_lua_newstate());
+    test_own_allocator();
     test_lua_out_of_memory();
     test_host_functions();
     test_host_writes();

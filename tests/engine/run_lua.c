@@ -140,11 +140,13 @@ void run_in_lua(const random_program *program, lna_config config, bool generatio
     char *script;
     size_t length;
     FILE *out = open_memstream(&script, &length);
-    lua_State *L = luaL_newstate();
-    if (!out || !L)
+    if (!out)
         fail(0, "out of memory");
     write_script(out, program);
     fclose(out);
+    lua_State *L = length % 2 ? luaL_newstate() : lna_lua_newstate(); /* each half of the time */
+    if (!L)
+        fail(0, "out of memory");
     luaL_openlibs(L);
     if (lna_lua_open(L, NULL) || lna_set_config(lna_lua_context(L), config))
         fail(0, "cannot open the library");
