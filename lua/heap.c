@@ -24,7 +24,7 @@ typedef struct block {
 } block;
 
 struct lnl_heap {
-    const void *last; /* the state's own block, which lua_close frees after all others */
+    const void *last;   /* the state's own block, which lua_close frees after all others */
     const void *newest; /* userdata of a handle's size */
     block *dead;
     bool is_taken; /* by one opening of the library, even one that failed */
@@ -54,7 +54,8 @@ static void *pop(block **list) {
 }
 
 static void recycle(lnl_heap *heap, void *memory, size_t bytes) {
-    if (bytes < sizeof(block) || bytes > MAX_SPARE_BYTES || heap->spares[bytes].count >= MAX_SPARES) {
+    if (bytes < sizeof(block) || bytes > MAX_SPARE_BYTES ||
+        heap->spares[bytes].count >= MAX_SPARES) {
         free(memory);
         return;
     }

@@ -40,6 +40,13 @@ foreach(spec ${specs})
   list(APPEND tests ${name})
 endforeach()
 
+# The program frees arrays in another way than stock Lua does.
+if(NOT LUNARRAY_SANITIZE)
+  add_test(NAME memory_spec_in_program WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND lunarray_program ${BUSTED_SCRIPT} tests/spec/memory_spec.lua)
+  list(APPEND tests memory_spec_in_program)
+endif()
+
 add_test(NAME lazy_spec_compiled WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
          COMMAND ${CMAKE_COMMAND} -E env LUNARRAY_COMPILE_AFTER=0 LUNARRAY_SMALL=1
                  $<TARGET_FILE:lunarray_program> ${BUSTED_SCRIPT} tests/spec/lazy_spec.lua)
