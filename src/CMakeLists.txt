@@ -38,6 +38,11 @@ function(add_loops name isa bytes)
   target_link_libraries(lunarray PRIVATE loops_${name})
 endfunction()
 
+# Unless it is optimised, each step of a chain takes kilobytes of stack.
+if(NOT LUNARRAY_SANITIZE)
+  set_source_files_properties(cpu/loops/chains.c PROPERTIES COMPILE_OPTIONS -O3)
+endif()
+
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   add_loops(baseline b 16)
   add_loops(avx2 d 32 -mavx2)

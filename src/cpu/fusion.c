@@ -13,7 +13,8 @@ enum {
     COMPILE_AFTER_MILLISECONDS = 100, /* about twice what compiling takes */
     COST_A_NANOSECOND = 256,          /* on one core, before compiling */
     STEP_NANOSECONDS = 8,             /* to start one instruction on a tile */
-    SHORT_ROW = 6                     /* shorter rows are better gathered into tiles */
+    OPS_A_CALL = 8, /* cheap ops whose compiling makes up for a break between loops */
+    SHORT_ROW = 6   /* shorter rows are better gathered into tiles */
 };
 
 /* What is known of one structure of program. */
@@ -22,6 +23,7 @@ typedef struct {
     lna_fusion chained, compiled;
     int64_t cost;    /* of an element */
     double patience; /* nanoseconds of running until it is compiled; infinite if it never will be */
+    bool in_parts;   /* it cannot be compiled whole, and would do better in compiled parts */
     lna_fusion_key key[];
 } record;
 
@@ -43,8 +45,7 @@ static void chain(lna_fusion *fusion, const lna_loops *loops) {
 }
 
 static void compile(lna_fusion *fusion, const lna_loops *loops) {
-    lna_divide(fusion, loops, true);
-    if (!fusion->segment_count || !(fusion->library = lna_compile_fusion(fusion, loops)))
+    if (!(fusion->library = lna_compile_fusion(fusion, loops)))
         clear(fusion);
     for (int i = 0; i < fusion->segment_count; i++) {
         char name[24];
@@ -69,15 +70,24 @@ void lna_close_fusions(lna_cpu *cpu) {
     }
 }
 
+/* Whether a program would do better as compiled loops among tiles than as one chain: if few of its
+ * ops call a library. Chains are the faster at long series of complex ops. */
+static bool is_better_in_parts(const lna_fusion *fusion) {
+    int balance = 0;
+    for (const lna_fusion_key *key = fusion->key; key < fusion->key + fusion->count; key++) {
+        if (lna_kind_of(key->instruction.dtype) == LNA_KIND_COMPLEX)
+            return false;
+        if (key->instruction.code == LNA_CODE_APPLY)
+            balance += lna_is_compilable(key) ? 1 : -OPS_A_CALL;
+    }
+    return balance > 1;
+}
+
 /* A single op gains nothing from the compiler. */
 static double patience(const lna_fusion *fusion) {
     int ops = 0;
-    for (int i = 0; i < fusion->count; i++) {
-        bool compilable = lna_is_compilable(&fusion->key[i]);
-        if (fusion->whole && !compilable && fusion->key[i].instruction.code == LNA_CODE_APPLY)
-            return INFINITY;
-        ops += compilable;
-    }
+    for (int i = 0; i < fusion->count; i++)
+        ops += lna_is_compilable(&fusion->key[i]);
     const char *setting = getenv("LUNARRAY_COMPILE_AFTER");
     long milliseconds = setting ? strtol(setting, NULL, 10) : COMPILE_AFTER_MILLISECONDS;
     return ops > 1 ? 1e6 * (double)milliseconds : INFINITY;
@@ -93,7 +103,10 @@ static record *learn(lna_cpu *cpu, const lna_fusion_key *key, bool whole) {
     known->chained = known->compiled =
         (lna_fusion){.whole = whole, .count = program->instruction_count, .key = known->key};
     known->cost = lna_program_cost(program);
-    known->patience = patience(&known->compiled);
+    lna_divide(&known->compiled, cpu->tiling.loops, true);
+    bool divides = known->compiled.segment_count;
+    known->patience = divides ? patience(&known->compiled) : INFINITY;
+    known->in_parts = whole && !divides && is_better_in_parts(&known->compiled);
     chain(&known->chained, cpu->tiling.loops);
     lna_link_append(&cpu->fusions, &known->link);
     if (++cpu->fusion_count > MAX_FUSIONS)
@@ -190,6 +203,9 @@ const lna_fusion *lna_fuse_whole(lna_cpu *cpu) {
     tiling->awaits_whole = known->patience < INFINITY;
     if (compiled)
         return compiled;
+    if (known->in_parts && cpu->backend.shared->config.jit &&
+        tiling->line.dims[0].extent >= LNA_TILE / 2)
+        return NULL;
     return chained->segment_count && suits(chained->segments, tiling) ? chained : NULL;
 }
 

@@ -49,6 +49,7 @@
 #define MATH_ARGUMENTS_2(k) ((OWN(vector))first.v[k], (OWN(vector))second.v[k])
 #endif
 
+/* A block as an array of elements, in which only complex numbers can be split. */
 #if KIND == KIND_COMPLEX
 typedef struct {
     P parts[sizeof(block) / sizeof(P)];
