@@ -13,8 +13,9 @@ enum {
     COMPILE_AFTER_MILLISECONDS = 100, /* about twice what compiling takes */
     COST_A_NANOSECOND = 256,          /* on one core, before compiling */
     STEP_NANOSECONDS = 8,             /* to start one instruction on a tile */
-    OPS_A_CALL = 8, /* cheap ops whose compiling makes up for a break between loops */
-    SHORT_ROW = 6   /* shorter rows are better gathered into tiles */
+    OPS_A_CALL = 8,  /* cheap ops whose compiling makes up for a break between loops */
+    COSTLY_MEAN = 3, /* additions for each instruction */
+    SHORT_ROW = 6    /* shorter rows are better gathered into tiles */
 };
 
 /* What is known of one structure of program. */
@@ -177,15 +178,19 @@ static bool make_whole_key(const lna_program *program, lna_line_dim along, lna_f
     return true;
 }
 
-/* Whether the rows fill a chain's blocks, one way or the other. On long rows, one op does better in
- * its own loop. */
+/* Whether the rows fill a chain's blocks, one way or the other: with little overlap, if the ops are
+ * costly. On long rows, one op does better in its own loop. */
 static bool suits(const lna_segment *segment, const lna_tiling *tiling) {
     const lna_line *line = &tiling->line;
-    int64_t bytes = line->dims[0].extent * segment->chain->size;
     if (segment->last <= segment->input_count && line->dims[0].extent > 2 * LNA_TILE)
         return false;
-    bool tall = line->rank > 1 && line->dims[1].extent >= LNA_CHAIN_VECTORS;
-    return bytes >= tiling->loops->chains->vector_bytes * (tall ? 1 : LNA_CHAIN_VECTORS);
+    uint32_t reduced = tiling->program->reduced; /* folding across rows takes only a few at once */
+    bool tall =
+        line->rank > 1 && line->dims[1].extent >= LNA_CHAIN_VECTORS && (!reduced || reduced & 1);
+    int64_t unit = tiling->loops->chains->vector_bytes * (tall ? 1 : LNA_CHAIN_VECTORS);
+    int64_t bytes = line->dims[0].extent * segment->chain->size, overlap = -bytes & (unit - 1);
+    bool costly = tiling->cost > COSTLY_MEAN * segment->chain->size * (segment->last + 1);
+    return bytes >= unit && (!costly || overlap <= bytes / 4);
 }
 
 const lna_fusion *lna_fuse_whole(lna_cpu *cpu) {
