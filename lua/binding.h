@@ -27,14 +27,14 @@
 typedef struct lnl_slot {
     struct lnl_slot *previous, *next;
     lna_array *array;
-    const void *owner;  /* the userdata of a dense array */
-    uint64_t serial;    /* 0 while spare */
-    bool kept;          /* from the scope that is ending */
-    lna_sparse *sparse; /* in the place of `array` */
+    const struct lnl_handle *owner; /* of a dense array */
+    uint64_t serial;                /* 0 while spare */
+    bool kept;                      /* from the scope that is ending */
+    lna_sparse *sparse;             /* in the place of `array` */
 } lnl_slot;
 
 /* The userdata. It reads as freed once its slot has another serial. */
-typedef struct {
+typedef struct lnl_handle {
     lnl_slot *slot;
     uint64_t serial;
 } lnl_handle;
@@ -89,10 +89,11 @@ static inline size_t lnl_place_of(const void *userdata) {
 }
 
 /* The slot of a live dense array that was made or used lately, or else NULL. This takes a fifth of
- * the time of comparing metatables. */
+ * the time of comparing metatables. The last test is for an owner whose finalizer failed, so that
+ * its slot lives on, and whose address has gone to a userdata of another kind. */
 static inline lnl_slot *lnl_recent_slot(const lnl_state *state, const void *userdata) {
     lnl_slot *slot = state->recent[lnl_place_of(userdata)];
-    return slot && slot->owner == userdata ? slot : NULL;
+    return slot && slot->owner == userdata && slot->owner->slot == slot ? slot : NULL;
 }
 
 static inline lnl_handle *lnl_handle_with(lua_State *L, const void *metatable, int index) {

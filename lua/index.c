@@ -128,7 +128,8 @@ static int put_along(lnl_call *call) {
     lnl_before_write(call);
     lna_array *a = lnl_array(call, 1), *indices = lnl_array(call, 2);
     lna_value value = lnl_value(call, 3);
-    return lnl_return_written(call, lna_put_along(call->ctx, a, indices, value, lnl_integer(call, 4)));
+    return lnl_return_written(call,
+                              lna_put_along(call->ctx, a, indices, value, lnl_integer(call, 4)));
 }
 
 static int find(lnl_call *call) {

@@ -25,6 +25,9 @@ typedef struct {
 /* Records a failure and returns `status`. */
 lna_status lna_report(lna_shared *shared, lna_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+/* The status of work that may have written a part of its output. It is never LNA_NO_MEMORY, which
+ * promises that nothing has changed and that the call may be repeated. */
+lna_status lna_partway(lna_shared *shared, lna_status status);
 
 typedef enum { LNA_UPLOAD, LNA_DOWNLOAD } lna_direction;
 

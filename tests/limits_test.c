@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "core/core.h"
 #include "host.h"
 
 static int count_entries(const char *folder) {
@@ -119,6 +120,28 @@ static void test_failing_allocator(void) {
         CHECK(book.held == 0);
     }
     CHECK(failures > 20);
+}
+
+static lna_backend real_backend;
+static int runs_left;
+
+/* Fails once, after so many runs. */
+static lna_status run_or_fail(lna_backend *self, const lna_program *program) {
+    return runs_left-- ? real_backend.run(self, program) : (self->shared->status = LNA_NO_MEMORY);
+}
+
+/* A write that reads a roll runs in pieces, so trying it again would add to the first one twice. */
+static void test_no_retry_of_half_a_write(void) {
+    lua_State *L = open_on_cpu((lna_lua_options){0});
+    run(L, "a, b = la.zeros(1000):eval(), la.ones(1000):eval()");
+    lna_backend *backend = lna_backend_of(lna_lua_context(L), LNA_CPU);
+    real_backend = *backend;
+    backend->run = run_or_fail;
+    runs_left = 0;
+    run(L, "a:addi(b:roll(500)); assert(a:min() == 1 and a:max() == 1)");
+    runs_left = 1;
+    run(L, "fails('out of memory partway', la.addi, a, b:roll(500)); assert(a:max() == 2)");
+    lua_close(L);
 }
 
 static void test_opening(void) {
@@ -295,6 +318,7 @@ int main(void) {
     test_opening();
     test_memory_limit();
     test_failing_allocator();
+    test_no_retry_of_half_a_write();
     test_interrupts();
     test_host_functions();
 

@@ -1,6 +1,7 @@
 /* Wrapping and lending a host's memory, and DLPack, on the default device. */
 #include <dlpack/dlpack.h>
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include "host.h"
 
@@ -347,6 +348,22 @@ static void test_dlpack_dtypes(void) {
     lna_close(ctx);
 }
 
+/* Two columns of a page each, with a page between them that may not be read. */
+static void test_gaps_are_not_touched(void) {
+    int64_t page = sysconf(_SC_PAGESIZE), rows = page / (int64_t)sizeof(float);
+    char *pages =
+        mmap(NULL, (size_t)(3 * page), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(pages != MAP_FAILED && !mprotect(pages + page, (size_t)page, PROT_NONE));
+    lna_foreign memory = {pages, LNA_F32, 2, .dims = {rows, 2}};
+    memory.strides = (int64_t[]){1, 2 * rows};
+    lua_State *L = open_state(NULL);
+    lend(L, "local x = ...; kept = {x + 1, x + 2, x + 3}; x:addi(5); kept[4] = x + x + x", 1,
+         &memory);
+    run(L, "assert(kept[3]:mean() == 3 and kept[4]:mean() == 15)");
+    lua_close(L);
+    munmap(pages, (size_t)(3 * page));
+}
+
 int main(void) {
     host = lna_open();
     test_wrap();
@@ -359,6 +376,7 @@ int main(void) {
     test_long_loan();
     test_dead_temporaries_cost_no_copy();
     test_aliases();
+    test_gaps_are_not_touched();
     test_reclaim_under_stress();
     test_dlpack_import();
     test_dlpack_export();

@@ -14,3 +14,9 @@ lna_status lna_report(lna_shared *shared, lna_status status, const char *format,
     memcpy(shared->message, message, strlen(message) + 1);
     return shared->status = status;
 }
+
+lna_status lna_partway(lna_shared *shared, lna_status status) {
+    return status == LNA_NO_MEMORY
+               ? lna_report(shared, LNA_DEVICE_ERROR, "out of memory partway through")
+               : status;
+}

@@ -93,8 +93,5 @@ lna_status lna_cpu_map(lna_cpu *cpu, const lna_program *program) {
     line->rank--;
     line->dims[0].extent = row % TURNED_ROW;
     line->skip = row - row % TURNED_ROW;
-    lna_status status = row % TURNED_ROW ? run_line(cpu, false) : LNA_OK;
-    if (status == LNA_NO_MEMORY) /* which would promise that nothing had changed */
-        return lna_report(cpu->backend.shared, LNA_DEVICE_ERROR, "out of memory partway through");
-    return status;
+    return row % TURNED_ROW ? lna_partway(cpu->backend.shared, run_line(cpu, false)) : LNA_OK;
 }

@@ -75,7 +75,9 @@ lna_status lna_run_pass(lna_context *ctx, const lna_pass *pass) {
             piece.start[line->axis] = place ? line->ends[place - 1] : 0;
             piece.dims[line->axis] = line->ends[place] - piece.start[line->axis];
         }
-        LNA_TRY(run_program(ctx, pass, &piece));
+        lna_status status = run_program(ctx, pass, &piece);
+        if (status)
+            return number && pass->target ? lna_partway(&ctx->shared, status) : status;
     }
     return LNA_OK;
 }

@@ -120,6 +120,7 @@ static lna_status queue_reduction(lna_context *ctx, lna_node *node) {
     if (count == 1 || (count <= MAX_REDUCTIONS && pinned <= LNA_PINNED_BYTES))
         return LNA_OK;
     lna_node *oldest = lna_node_retain(LNA_OWNER(ctx->reductions.next, lna_node, link));
+    lna_link_remove(&oldest->link); /* if it cannot run, it must not fail every later one too */
     lna_status status = lna_evaluate(ctx, 1, &oldest);
     lna_node_release(ctx, oldest);
     return status;

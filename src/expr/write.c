@@ -29,7 +29,8 @@ static bool overlaps(const lna_node *reader, const lna_layout *part) {
            lna_may_meet(&reader->layout, part);
 }
 
-/* Moves the conflicts to their own list, and gives the cost of copying them, up to `enough`. */
+/* Moves the conflicts to their own list, and gives the cost of copying them. It stops once that is
+ * over `enough`. A broadcast reader counts as just over the buffer, so the sum cannot overflow. */
 static int64_t set_aside(lna_buffer *buffer, const lna_layout *part, uint64_t in_place,
                          lna_link *conflicts, int64_t enough) {
     lna_link *readers = &buffer->readers;
@@ -44,7 +45,7 @@ static int64_t set_aside(lna_buffer *buffer, const lna_layout *part, uint64_t in
             continue;
         lna_link_remove(&reader->link);
         lna_link_append(conflicts, &reader->link);
-        cost += lna_node_bytes(reader) + KERNEL_BYTES;
+        cost += lna_least(lna_node_bytes(reader), buffer->bytes + 1) + KERNEL_BYTES;
     }
     return cost;
 }
@@ -89,19 +90,19 @@ static lna_status rehouse(lna_context *ctx, lna_buffer *from, lna_link *readers)
 }
 
 /* Gives each conflict a copy, unless moving the storage at `move_cost` bytes is cheaper. Without
- * `move` the storage stays, and the conflicts may share a copy of it. */
+ * `move` the storage stays, and the conflicts may share a copy of it, if all of it may be read. */
 static lna_status resolve(lna_context *ctx, const lna_storage *storage, const lna_layout *part,
                           uint64_t in_place, int64_t move_cost, bool *move) {
     lna_link conflicts;
     lna_link_init(&conflicts);
     bool stays = !move || lna_is_fixed(storage);
     int64_t cost =
-        set_aside(storage->buffer, part, in_place, &conflicts, stays ? INT64_MAX / 2 : move_cost);
+        set_aside(storage->buffer, part, in_place, &conflicts, stays ? INT64_MAX : move_cost);
     bool moves = !stays && cost > move_cost;
     if (move)
         *move = moves;
     lna_status status = LNA_OK;
-    if (stays && cost > storage->buffer->bytes + KERNEL_BYTES)
+    if (stays && !storage->has_gaps && cost > storage->buffer->bytes + KERNEL_BYTES)
         status = rehouse(ctx, storage->buffer, &conflicts);
     while (!lna_link_alone(&conflicts)) {
         lna_link *link = conflicts.next;

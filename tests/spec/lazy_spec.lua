@@ -196,3 +196,38 @@ it("a write through interleaved strides keeps the rest, and what pending readers
   each(count, before, function(i) return i + 0.5 end)
   each(count, a, function(i) return i % 2 == 0 and 0 or i < 8 and -1 or i end)
 end)
+
+support.needing("speed")("a write spares a pending reader, whatever their strides", function()
+  math.randomseed(5)
+  local spread = la.zeros(1, 1, 1, 300, "f64"):eval() -- keeps a small reader pending
+  local function layout()
+    local dims, strides = {}, {}
+    for d = 1, 3 do
+      dims[d] = math.random(3)
+      strides[d] = math.random(-2, 2) * math.random(d * 3)
+    end
+    return dims, strides, math.random(75, 85)
+  end
+  local written = 0
+  for _ = 1, 8000 do
+    local a = counting({160})
+    local read, target = a:as_strided(layout()), a:as_strided(layout())
+    local expected, pending = read:to_ctype(), read + spread
+    if pcall(la.assign, target, 0) then -- one that overlaps itself is read-only
+      written = written + 1
+      assert.is_true(expected == pending:eval()[":, :, :, 1"]:to_ctype())
+    end
+  end
+  assert.is_true(written > 2000)
+end)
+
+it("memory that must stay put spares every reader, though some are vast", function()
+  local a = la.zeros(1, "c64"):eval()
+  local vast = a:broadcast_to(1 << 58)
+  local _ <close> = vast + 1
+  local _ <close> = vast + 2
+  local earlier = a + la.zeros(1000, "c64")
+  a:raw_ptr()
+  a[1] = 5
+  assert.equal(0, earlier:abs():max())
+end)

@@ -65,6 +65,26 @@ describe("freeing", function()
     collectgarbage()
     assert.equal(2, la.scope(function() return (a + 0):sum() end))
   end)
+
+  it("does not take a file for such an array, though it has the same address", function()
+    assert.equal("0\n", (support.run({"-e", [[
+      local function collect(depth)
+        if depth == 0 then collectgarbage() else pcall(collect, depth - 1) end
+      end
+      collectgarbage("stop")
+      local taken = 0
+      for depth = 180, 200 do
+        for _ = 1, 50 do la.ones(3) end
+        collect(depth)
+        collectgarbage()
+        collectgarbage()
+        for _ = 1, 100 do
+          local file <close> = io.open("/dev/null")
+          taken = taken + (pcall(la.elements, file) and 1 or 0)
+        end
+      end
+      print(taken)]]})))
+  end)
 end)
 
 describe("la.scope", function()

@@ -57,7 +57,7 @@ describe("the engine", function()
     assert.near(1 / 3000, kept[2](7, 9), 1e-10)
   end)
 
-  it("stores a large mask under a broadcast as a mask, and not as the type that it meets", function()
+  it("stores a large mask under a broadcast as a mask, not as the type that it meets", function()
     local x = computed(la.range(1, 600000, 1, "f64"):reshape(-1, 2))
     local labels = computed(la.range(1, 300000) % 3)
     local bytes, kept = growth(function()
@@ -157,5 +157,13 @@ describe("the engine", function()
     end)
     assert.is_true(bytes < 10 * 400000)
     assert.equal(7000, sums[7](1, 100))
+  end)
+
+  it("does not hold up later reductions for a pending one that has no room", function()
+    local hopeless <close> = computed(la.ones(1)):broadcast_to(1 << 50, 2):sum(2)
+    local x, sums = computed(la.ones(100, 100)), {}
+    for i = 1, 20 do sums[i] = (x * i):sum(1) end
+    assert.equal(2000, sums[20](1, 100))
+    assert.matches("out of memory", select(2, pcall(la.eval, hopeless)))
   end)
 end)
