@@ -61,17 +61,12 @@ lna_sparse *lnl_sparse(const lnl_call *call, int index) {
     return sparse;
 }
 
-void lnl_refuse_sparse(const lnl_call *call, int index) {
-    if (lnl_to_sparse(call, index))
-        lnl_error(call, "this use of an array has no sparse form; convert with :to_dense()");
-}
-
 lna_array *lnl_find_array(const lnl_call *call, int index) {
     const lnl_handle *handle = lnl_to_handle(call->L, call->state, index);
-    if (!handle) {
-        lnl_refuse_sparse(call, index);
+    if (!handle && lnl_to_sparse(call, index))
+        lnl_error(call, "this use of an array has no sparse form; convert with :to_dense()");
+    if (!handle)
         return NULL;
-    }
     if (!lnl_is_live(call->state, handle))
         lnl_error(call, "%s", LNL_FREED);
     call->state->recent[lnl_place_of(handle)] = handle->slot;

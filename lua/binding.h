@@ -63,7 +63,7 @@ typedef struct {
         int64_t survived; /* growth that steps did not win back */
         int64_t expected; /* the largest result since lnl_make_way */
     } pace;
-    lnl_slot *recent[LNL_RECENT]; /* by their owners' addresses */
+    lnl_slot *recent[LNL_RECENT]; /* by lnl_place_of their owners; may be stale, but never NULL */
 } lnl_state;
 
 /* The registry has the lnl_state under this key. Its user values follow. */
@@ -74,6 +74,8 @@ lnl_state *lnl_find_state(lua_State *L);
 /* The same, but raises an error. */
 lnl_state *lnl_check_state(lua_State *L);
 
+/* Starts the lists empty. It frees nothing. */
+void lnl_clear_slots(lnl_state *state);
 /* Makes sure that so many calls of lnl_attach will not fail. */
 bool lnl_reserve_slots(lnl_state *state, int count);
 /* Gives `array` to a handle. When out of memory, frees it and gives false. */
@@ -93,7 +95,7 @@ static inline size_t lnl_place_of(const void *userdata) {
  * its slot lives on, and whose address has gone to a userdata of another kind. */
 static inline lnl_slot *lnl_recent_slot(const lnl_state *state, const void *userdata) {
     lnl_slot *slot = state->recent[lnl_place_of(userdata)];
-    return slot && slot->owner == userdata && slot->owner->slot == slot ? slot : NULL;
+    return slot->owner == userdata && slot->owner->slot == slot ? slot : NULL;
 }
 
 static inline lnl_handle *lnl_handle_with(lua_State *L, const void *metatable, int index) {
@@ -145,7 +147,7 @@ enum { LNL_LARGE = 8 << 20 };
 void lnl_expect(lnl_state *state, const lna_array *result);
 /* May collect for it. Not within an operator, when the caller's dead registers count as alive. */
 void lnl_make_way(lua_State *L, lnl_state *state);
-/* Collects fully. Gives false, and does nothing, while the collector is stopped. */
+/* Collects fully. Gives false, and does nothing, if the collector is stopped or is finalizing. */
 bool lnl_collect(lua_State *L, lnl_state *state);
 /* The bytes of lent memory that something is about to copy for pending results. */
 typedef int64_t lnl_cost(const lnl_state *state, const void *subject);
@@ -231,7 +233,7 @@ int lnl_return_item(lnl_call *call, lna_array *array);
 int lnl_return_number(lnl_call *call, lna_value number);
 /* The first argument. */
 int lnl_return_self(const lnl_call *call, lna_status status);
-/* The same after an array was written to it, which it clears from the stack. */
+/* The same after a write. It clears what was written from the stack. */
 int lnl_return_written(const lnl_call *call, lna_status status);
 /* Pushes nothing, and gives 0 or LNL_FAILED. */
 int lnl_return_nothing(lna_status status);
@@ -246,8 +248,6 @@ void lnl_push_integers(lua_State *L, int count, const int64_t *integers);
 /* NULL if the value is not a sparse array. A freed one is an error. */
 lna_sparse *lnl_to_sparse(const lnl_call *call, int index);
 lna_sparse *lnl_sparse(const lnl_call *call, int index);
-/* Raises an error that names to_dense if the value is a sparse array. */
-void lnl_refuse_sparse(const lnl_call *call, int index);
 
 /* lnl_to_array, for a userdata that is not among the recent. */
 lna_array *lnl_find_array(const lnl_call *call, int index);
@@ -330,8 +330,6 @@ typedef struct {
     int count;
     lna_index at[LNA_MAX_RANK];
 } lnl_items;
-/* Appends what the value says: an integer, a range, an array, or text with any number of items. */
-void lnl_add_item(const lnl_call *call, int index, lnl_items *items);
 /* Reads what stands between square brackets, where a table is a list of items. */
 void lnl_read_key(const lnl_call *call, int index, lnl_items *items);
 /* Reads the arguments from 2 to `last`. */

@@ -1,8 +1,14 @@
 /* The list of arrays that Lua holds. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "binding.h"
+
+void lnl_clear_slots(lnl_state *state) {
+    state->live = (lnl_slot){.previous = &state->live, .next = &state->live};
+    state->spare = NULL;
+    for (int i = 0; i < LNL_RECENT; i++)
+        state->recent[i] = &state->live; /* which nothing owns */
+}
 
 /* Freed handles still name their slots, so spare ones are reused, and last until the state closes.
  */
@@ -69,7 +75,7 @@ static void free_slots(lnl_slot *slot, const lnl_slot *end) {
 void lnl_close(lnl_state *state) {
     free_slots(state->live.next, &state->live);
     free_slots(state->spare, NULL);
-    memset(state->recent, 0, sizeof state->recent);
+    lnl_clear_slots(state);
     lna_close(state->ctx);
     state->ctx = NULL;
 }

@@ -112,7 +112,8 @@ malformed:
                     "to pick a list of positions, use la.array{...}");
 }
 
-void lnl_add_item(const lnl_call *call, int index, lnl_items *items) {
+/* Appends what the value says: an integer, a range, an array, or text with any number of items. */
+static void add_item(const lnl_call *call, int index, lnl_items *items) {
     lna_index item = {.kind = LNA_INDEX_PICK};
     switch (lua_type(call->L, index)) {
     case LUA_TNUMBER:
@@ -135,11 +136,11 @@ void lnl_read_key(const lnl_call *call, int index, lnl_items *items) {
     if (type == LUA_TSTRING) {
         add_text(call, index, items);
     } else if (type != LUA_TTABLE) {
-        lnl_add_item(call, index, items);
+        add_item(call, index, items);
     } else {
         for (int64_t i = 1, length = lnl_list_length(call, index); i <= length; i++) {
             lua_rawgeti(call->L, index, i);
-            lnl_add_item(call, -1, items);
+            add_item(call, -1, items);
             lua_pop(call->L, 1);
         }
     }
@@ -148,7 +149,7 @@ void lnl_read_key(const lnl_call *call, int index, lnl_items *items) {
 void lnl_read_arguments(const lnl_call *call, int last, lnl_items *items) {
     items->count = 0;
     for (int index = 2; index <= last; index++)
-        lnl_add_item(call, index, items);
+        add_item(call, index, items);
 }
 
 bool lnl_is_name(lua_State *L, int index) {

@@ -46,7 +46,8 @@ static lnl_state *push_state(lua_State *L, const lna_lua_options *options) {
     if (lua_gc(L, LUA_GCISRUNNING) < 0)
         luaL_error(L, "lunarray cannot be first loaded by a finalizer");
     lnl_state *state = lua_newuserdatauv(L, sizeof *state, LNL_STATE_MODULE);
-    *state = (lnl_state){.live = {.previous = &state->live, .next = &state->live}};
+    *state = (lnl_state){0};
+    lnl_clear_slots(state);
     lua_createtable(L, 0, 1);
     lua_pushvalue(L, -2);
     lua_pushcclosure(L, close_state, 1);

@@ -86,10 +86,8 @@ lna_array *lna_deferred(lna_context *ctx, lna_node *node) {
         return NULL;
     a->storage->pending = node;
     lna_copy_layout(&a->layout, &node->layout, a->extents);
-    if (node->kind < LNA_NODE_APPLY) {
-        a->layout.offset = 0;
-        lna_dense_strides(rank, a->layout.dims, a->order, a->layout.strides);
-    }
+    if (!lna_has_result_layout(node))
+        lna_make_dense(&a->layout, a->order);
     return a;
 }
 

@@ -29,7 +29,7 @@ lna_context *lna_open_with(lna_limits limits) {
         (lna_config){.threads = (int)lna_least(lna_core_count(), most_threads(ctx)), .fuse = true};
     ctx->default_dtype = LNA_F32;
     ctx->gpus = -1;
-    ctx->survey.stamp = ++ctx->serial;
+    lna_restart_survey(ctx);
     lna_link_init(&ctx->arrays);
     lna_link_init(&ctx->regions);
     lna_link_init(&ctx->loans);

@@ -170,6 +170,10 @@ lna_status lna_use_device(lna_context *ctx, lna_device *device);
 /* Checks `options`, and fills in the defaults. */
 lna_status lna_use_options(lna_context *ctx, lna_options *options);
 
+static inline void lna_restart_survey(lna_context *ctx) {
+    ctx->survey = (lna_graph_totals){.stamp = ++ctx->serial};
+}
+
 static inline lna_backend *lna_backend_of(const lna_context *ctx, lna_device device) {
     return ctx->pools[device]->backend;
 }

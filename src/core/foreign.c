@@ -1,7 +1,4 @@
 /* Arrays over memory that the host owns: wrapped for good, or lent until it is reclaimed. */
-#include <stdlib.h>
-
-#include "core/core.h"
 #include "core/records.h"
 #include "expr/graph.h"
 
@@ -29,18 +26,6 @@ static foreign_buffer *earlier_loan(const lna_context *ctx, const lna_link *link
 
 /* ---- Taking memory ---- */
 
-static bool may_coincide(const lna_layout *layout) {
-    int axes[LNA_MAX_RANK], count = lna_sort_axes(layout, axes);
-    int64_t reach = 0;
-    for (int i = 0; i < count; i++) {
-        int64_t stride = llabs(layout->strides[axes[i]]);
-        if (stride <= reach)
-            return true;
-        reach += stride * (layout->dims[axes[i]] - 1);
-    }
-    return false;
-}
-
 /* Gives a's layout the host's strides, over a storage that is just their span. */
 static lna_status take_strides(lna_context *ctx, lna_array *a, const int64_t *strides) {
     const int64_t farthest = 1LL << 57;
@@ -57,7 +42,7 @@ static lna_status take_strides(lna_context *ctx, lna_array *a, const int64_t *st
     a->storage->elements = high - low + 1;
     lna_order order = lna_stride_order(layout);
     a->order = order ? order : a->order;
-    if (may_coincide(layout))
+    if (!lna_strides_nest(layout))
         a->read_only = "memory whose elements may coincide";
     a->storage->has_gaps = a->read_only || a->storage->elements > a->elements;
     return LNA_OK;

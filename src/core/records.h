@@ -1,5 +1,4 @@
-/* Small host records, recycled because every op makes a few and the collector frees them in bursts.
- */
+/* Small host records, recycled since each op makes a few and a collector frees them in bursts. */
 #ifndef LNA_RECORDS_H
 #define LNA_RECORDS_H
 

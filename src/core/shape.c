@@ -109,6 +109,18 @@ int lna_sort_axes(const lna_layout *layout, int *axes) {
     return count;
 }
 
+bool lna_strides_nest(const lna_layout *layout) {
+    int axes[LNA_MAX_RANK], count = lna_sort_axes(layout, axes);
+    int64_t reach = 0;
+    for (int i = 0; i < count; i++) {
+        int64_t stride = llabs(layout->strides[axes[i]]);
+        if (stride <= reach)
+            return false;
+        reach += stride * (layout->dims[axes[i]] - 1);
+    }
+    return true;
+}
+
 void lna_span(const lna_layout *layout, int64_t *low, int64_t *high) {
     *low = *high = layout->offset;
     for (int d = 0; d < layout->rank; d++)

@@ -56,6 +56,8 @@ typedef struct {
 void lna_vote_order(lna_order_vote *vote, const lna_layout *operand, lna_order order);
 /* The axes with extents above 1, by rising size of stride. Gives how many there are. */
 int lna_sort_axes(const lna_layout *layout, int *axes);
+/* Whether each stride clears all the smaller ones, as in every view made by slicing. */
+bool lna_strides_nest(const lna_layout *layout);
 /* The least and the greatest position of a layout that is not empty. */
 void lna_span(const lna_layout *layout, int64_t *low, int64_t *high);
 /* False only if two layouts that are not empty have no position in common. */
@@ -110,6 +112,12 @@ static inline void lna_dense_strides(int rank, const int64_t *dims, lna_order or
         strides[d] = stride;
         stride *= lna_most(dims[d], 1);
     }
+}
+
+/* Keeps the shape. */
+static inline void lna_make_dense(lna_layout *layout, lna_order order) {
+    layout->offset = 0;
+    lna_dense_strides(layout->rank, layout->dims, order, layout->strides);
 }
 
 /* Makes `to` a copy of `from`, kept in `extents`. */

@@ -79,7 +79,7 @@ __attribute__((noinline)) static lna_node *composite_node(lna_context *ctx, cons
     return call->op == LNA_POW ? plain_power(ctx, call) : compare_signs(ctx, call);
 }
 
-static bool is_square(const lna_call *call) {
+static bool has_twin_operands(const lna_call *call) {
     const lna_value *operands = call->operands;
     return operands[0].kind == LNA_VALUE_ARRAY && operands[1].kind == LNA_VALUE_ARRAY &&
            operands[0].as.array == operands[1].as.array && !call->first;
@@ -93,8 +93,8 @@ static inline lna_node *call_node(lna_context *ctx, const lna_call *call) {
         lna_node *a = operand_node(ctx, call, 0, call->first ? LNA_B8 : call->type);
         lna_node *b = NULL;
         if (a && call->arity > 1)
-            b = a->args[0] && is_square(call) ? lna_node_retain(a)
-                                              : operand_node(ctx, call, 1, call->type);
+            b = a->args[0] && has_twin_operands(call) ? lna_node_retain(a)
+                                                      : operand_node(ctx, call, 1, call->type);
         lna_node *c = b && call->arity > 2 ? operand_node(ctx, call, 2, call->type) : NULL;
         result = lna_node_apply(ctx, call->op, a, b, c);
     }

@@ -22,7 +22,7 @@ typedef enum {
     LNA_NODE_RANDOM,   /* the words at those positions of the stream that args[0] names */
     LNA_NODE_ROLL,     /* a LOAD, shifted around as `roll` says */
     LNA_NODE_GATHER,   /* a LOAD, further on by args[0] */
-    LNA_NODE_APPLY,    /* `op` on `args`; for these two, `layout` is that of the dense result */
+    LNA_NODE_APPLY,    /* `op` on `args` */
     LNA_NODE_REDUCE    /* `reduction` of args[0] with `op` */
 } lna_node_kind;
 
@@ -47,13 +47,14 @@ struct lna_node {
     lna_op op;
     lna_dtype dtype;
     lna_device device;
-    lna_order order; /* of the dense result */
-    bool reads_exposed;
+    lna_order order;    /* of the dense result */
+    bool reads_exposed; /* memory that others may touch between calls, so it cannot wait */
     bool was_awaited;   /* by other nodes, when it was last computed and not stored */
-    int times_computed; /* inside kernels that did not store it */
+    int times_computed; /* inside kernels that did not store it, or by way of its views */
     int glimpses;       /* small views that were computed alone */
     int place;          /* in the walk that `visit` names */
-    uint64_t serial, visit, surveyed;
+    uint64_t serial;
+    uint64_t visit, surveyed; /* the last walk, and the last survey, that met it */
     int64_t elements;
     int64_t widest; /* the most elements of any node that must run for this one */
     lna_node *args[3];
@@ -72,9 +73,21 @@ static inline bool lna_is_leaf(const lna_node *node) {
     return !node->args[0];
 }
 
+/* Whether `layout` is that of the dense result. For the other kinds it says what is read. */
+static inline bool lna_has_result_layout(const lna_node *node) {
+    return node->kind == LNA_NODE_APPLY || node->kind == LNA_NODE_REDUCE;
+}
+
 /* Of its value, if that were stored. */
 static inline int64_t lna_node_bytes(const lna_node *node) {
     return node->elements * lna_dtypes[node->dtype].size;
+}
+
+/* Adds to a list of `count` nodes that runs from oldest to newest. */
+static inline void lna_insert_by_age(lna_node **nodes, int count, lna_node *node) {
+    for (; count && nodes[count - 1]->serial > node->serial; count--)
+        nodes[count] = nodes[count - 1];
+    nodes[count] = node;
 }
 
 /* ---- Building (node.c) ---- */
@@ -83,13 +96,6 @@ static inline lna_node *lna_node_retain(lna_node *node) {
     if (node)
         node->references++;
     return node;
-}
-
-/* Adds to a list of `count` nodes that runs from oldest to newest. */
-static inline void lna_insert_by_age(lna_node **nodes, int count, lna_node *node) {
-    for (; count && nodes[count - 1]->serial > node->serial; count--)
-        nodes[count] = nodes[count - 1];
-    nodes[count] = node;
 }
 
 /* Gives `user` a reference that the caller holds, as operand i. */
@@ -106,7 +112,7 @@ static inline void lna_node_release(lna_context *ctx, lna_node *node) {
         lna_node_end(ctx, node);
 }
 
-/* Makes `node` a LOAD of the dense `buffer`, whose reference it takes, and drops its inputs. */
+/* Makes `node` a LOAD of the dense `buffer`, and drops its inputs. */
 void lna_node_settle(lna_context *ctx, lna_node *node, lna_buffer *buffer);
 /* Makes a reader read a copy of its whole buffer instead. */
 void lna_node_rehouse(lna_context *ctx, lna_node *reader, lna_buffer *copy);
@@ -127,7 +133,7 @@ lna_node *lna_node_random(lna_context *ctx, lna_generator *stream, int rank, con
 /* `layout` lies in a's storage, and the result has its shape. */
 lna_node *lna_node_gather(lna_context *ctx, const lna_array *a, const lna_layout *layout,
                           lna_node *offsets);
-/* Joins a roll that `a` still waits for, if there is room. */
+/* `a` shifted around along one axis. It joins a roll that `a` still waits for, if it can. */
 lna_node *lna_node_rolled(lna_context *ctx, const lna_array *a, int axis, int64_t by);
 /* Operands have one dtype and device. Those past the op's arity are NULL. */
 lna_node *lna_node_apply(lna_context *ctx, lna_op op, lna_node *a, lna_node *b, lna_node *c);
@@ -231,7 +237,7 @@ lna_status lna_detach(lna_context *ctx, lna_node *reader);
 lna_status lna_compute(lna_context *ctx, const lna_array *a);
 /* Starts the pass of a write, and evaluates what that cannot compute itself. */
 lna_status lna_prepare_target(lna_context *ctx, const lna_target *target, lna_pass *pass);
-/* Runs it, heedless of the buffer's readers. */
+/* Runs that pass, heedless of the buffer's readers. */
 lna_status lna_run_target(lna_context *ctx, lna_pass *pass);
 
 /* A part of a pass's space, in which no ROLL wraps around. */

@@ -3,7 +3,7 @@
 
 #include "expr/graph.h"
 
-enum { LEAST_LEADING = 16 };
+enum { LEAST_LEADING = 16 }; /* adjacent elements that are worth running first in a scatter */
 
 typedef struct {
     lna_program *program;
@@ -31,6 +31,17 @@ static void drop_thin_axes(lowering *out) {
     out->program->rank = rank;
 }
 
+/* No two points of a scatter meet along a dimension that is not picked, so it may go first. */
+static void lead_with_adjacent(lowering *out, const lna_layout *target) {
+    for (int d = 1; d < out->program->rank; d++) {
+        int axis = out->axes[d];
+        if (target->strides[axis] == 1 && target->dims[axis] >= LEAST_LEADING) {
+            memmove(out->axes + 1, out->axes, (size_t)d * sizeof axis);
+            out->axes[0] = axis;
+        }
+    }
+}
+
 static void choose_dims(lowering *out, const lna_pass *pass) {
     lna_program *program = out->program;
     const lna_layout *space = pass->space;
@@ -48,14 +59,8 @@ static void choose_dims(lowering *out, const lna_pass *pass) {
                 out->axes[program->rank++] = axis;
         }
     }
-    /* No two points of a scatter meet along a dimension that is not picked, so it may go first. */
-    for (int d = 1; !root && d < program->rank; d++) {
-        int axis = out->axes[d];
-        if (pass->target->layout->strides[axis] == 1 && space->dims[axis] >= LEAST_LEADING) {
-            memmove(out->axes + 1, out->axes, (size_t)d * sizeof axis);
-            out->axes[0] = axis;
-        }
-    }
+    if (!root && pass->target->offsets)
+        lead_with_adjacent(out, pass->target->layout);
     if (out->piece)
         drop_thin_axes(out);
     if (program->rank == 0)
@@ -64,7 +69,7 @@ static void choose_dims(lowering *out, const lna_pass *pass) {
         int axis = out->axes[d];
         program->dims[d] = out->piece ? out->piece->dims[axis] : lna_extent(space, axis);
         if (reduces)
-            program->reduced |= (root->reduction.axes >> out->axes[d] & 1) << d;
+            program->reduced |= (root->reduction.axes >> axis & 1) << d;
     }
 }
 

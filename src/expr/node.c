@@ -37,22 +37,18 @@ static lna_node *laid_out(lna_context *ctx, lna_node_kind kind, const lna_layout
     return new_node(ctx, kind, layout, lna_product(layout->rank, layout->dims), options);
 }
 
-static inline void make_dense(lna_node *node) {
-    node->layout.offset = 0;
-    lna_dense_strides(node->layout.rank, node->layout.dims, node->order, node->layout.strides);
-}
-
 static lna_node *dense_node(lna_context *ctx, lna_node_kind kind, int rank, const int64_t *dims,
                             lna_options options) {
     lna_layout shape = {rank, 0, (int64_t *)dims, (int64_t *)dims};
     lna_node *node = laid_out(ctx, kind, &shape, options);
     if (node)
-        make_dense(node);
+        lna_make_dense(&node->layout, node->order);
     return node;
 }
 
 static void read_from(lna_node *node, lna_buffer *buffer) {
     node->buffer = buffer;
+    buffer->references++;
     lna_link_append(&buffer->readers, &node->link);
 }
 
@@ -74,21 +70,20 @@ void lna_node_end(lna_context *ctx, lna_node *node) {
 void lna_node_settle(lna_context *ctx, lna_node *node, lna_buffer *buffer) {
     drop_inputs(ctx, node);
     node->args[0] = node->args[1] = node->args[2] = NULL;
-    if (node->kind < LNA_NODE_APPLY)
-        make_dense(node);
+    if (!lna_has_result_layout(node))
+        lna_make_dense(&node->layout, node->order);
     node->kind = LNA_NODE_LOAD;
     node->reads_exposed = false;
     node->widest = node->elements;
     read_from(node, buffer);
-    ctx->survey = (lna_graph_totals){.stamp = ++ctx->serial}; /* it did not count this buffer */
+    lna_restart_survey(ctx); /* it did not count this buffer */
 }
 
 void lna_node_rehouse(lna_context *ctx, lna_node *reader, lna_buffer *copy) {
     lna_link_remove(&reader->link);
     lna_buffer_release(ctx, reader->buffer);
-    copy->references++;
     read_from(reader, copy);
-    ctx->survey = (lna_graph_totals){.stamp = ++ctx->serial};
+    lna_restart_survey(ctx);
 }
 
 /* Gives `node` its operands and admits it, or releases them if there is no node. */
@@ -112,7 +107,6 @@ static inline lna_node *new_reader(lna_context *ctx, lna_node_kind kind, const l
         return NULL;
     lna_node *node = new_node(ctx, kind, layout, elements, lna_options_of(a));
     if (node) {
-        a->storage->buffer->references++;
         read_from(node, a->storage->buffer);
         node->reads_exposed = a->storage->exposed != NULL;
     }
@@ -123,10 +117,8 @@ lna_node *lna_node_load(lna_context *ctx, lna_buffer *buffer, const lna_layout *
                         lna_dtype dtype) {
     lna_options options = {dtype, LNA_ORDER_F, buffer->device};
     lna_node *node = laid_out(ctx, LNA_NODE_LOAD, layout, options);
-    if (node) {
-        buffer->references++;
+    if (node)
         read_from(node, buffer);
-    }
     return node;
 }
 
@@ -136,8 +128,8 @@ lna_node *lna_node_like(lna_context *ctx, const lna_node *node, const lna_layout
         laid_out(ctx, node->kind, layout, (lna_options){node->dtype, order, node->device});
     if (!twin)
         return NULL;
-    if (twin->kind >= LNA_NODE_APPLY)
-        make_dense(twin);
+    if (lna_has_result_layout(twin))
+        lna_make_dense(&twin->layout, order);
     twin->op = node->op;
     if (node->kind == LNA_NODE_REDUCE)
         twin->reduction = node->reduction;
@@ -145,10 +137,8 @@ lna_node *lna_node_like(lna_context *ctx, const lna_node *node, const lna_layout
         twin->roll = node->roll;
     else if (node->kind == LNA_NODE_CONSTANT)
         twin->scalar = node->scalar;
-    if (node->buffer) {
-        node->buffer->references++;
+    if (node->buffer)
         read_from(twin, node->buffer);
-    }
     return twin;
 }
 
@@ -286,8 +276,8 @@ lna_node *lna_node_apply(lna_context *ctx, lna_op op, lna_node *a, lna_node *b, 
         (arity == 1 || (arity == 2 && b && (model == b || follows(b, model))))) {
         lna_options options = {lna_op_result(op, model->dtype), model->order, model->device};
         node = new_node(ctx, LNA_NODE_APPLY, &model->layout, model->elements, options);
-        if (node && model->kind < LNA_NODE_APPLY)
-            make_dense(node);
+        if (node && !lna_has_result_layout(model))
+            lna_make_dense(&node->layout, node->order);
     } else {
         node = broadcast_node(ctx, op, args);
     }
@@ -299,7 +289,7 @@ lna_node *lna_node_apply(lna_context *ctx, lna_op op, lna_node *a, lna_node *b, 
 lna_node *lna_node_in_order(lna_node *node, lna_order order) {
     if (node && node->order != order) {
         node->order = order;
-        make_dense(node);
+        lna_make_dense(&node->layout, node->order);
     }
     return node;
 }

@@ -12,7 +12,8 @@ static inline void list(lna_pass *pass, lna_node *node) {
         pass->nodes[pass->node_count++] = node;
 }
 
-/* Lists a graph with operands before their users, and each leaf just before its first use. */
+/* Lists a graph with operands before their users, and each leaf just before its first use. A node
+ * that must be separate is listed without its operands. */
 static void visit(lna_pass *pass, lna_node *node) {
     if (!node || node->visit == pass->visit || pass->overflowed)
         return;
@@ -58,7 +59,7 @@ static bool can_share(const lna_pass *pass, lna_node *root) {
     return true;
 }
 
-/* Adds a root if it fits; with `ready`, only if it needs nothing evaluated first. */
+/* Adds a root if it fits; with `ready`, only if it reads no roll and nothing separate. */
 static void try_root(lna_context *ctx, lna_pass *pass, lna_node *root, bool ready) {
     visit(pass, lna_root_value(root));
     if (pass->overflowed || (ready && (pass->separate || pass->rolls)))
@@ -78,7 +79,8 @@ static void drop_roots(lna_context *ctx, lna_pass *pass, bool all) {
     pass->root_count = left;
 }
 
-/* Evaluates the nodes that must be separate. Those passes may store some roots of this one. */
+/* Evaluates the nodes that must be separate, and the rolls if the pass cannot run in pieces. Those
+ * passes may store some roots of this one. */
 static lna_status prepare(lna_context *ctx, lna_pass *pass) {
     bool unrolls = pass->rolls && lna_policy_unroll(pass);
     if (!pass->separate && !unrolls)
@@ -188,10 +190,9 @@ static lna_status run(lna_context *ctx, lna_pass *pass) {
     if (!status && pass->elements && (pass->root_count || pass->target))
         status = launch(ctx, pass);
     for (int i = 0; i < pass->root_count; i++) {
-        if (status)
-            lna_buffer_release(ctx, pass->buffers[i]);
-        else
+        if (!status)
             lna_node_settle(ctx, pass->roots[i], pass->buffers[i]);
+        lna_buffer_release(ctx, pass->buffers[i]);
     }
     return status;
 }

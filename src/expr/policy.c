@@ -48,7 +48,7 @@ static void survey(lna_graph_totals *totals, lna_node *node, node_list *inner) {
 }
 
 static void survey_alone(lna_context *ctx, lna_node *node, node_list *inner) {
-    ctx->survey = (lna_graph_totals){.stamp = ++ctx->serial};
+    lna_restart_survey(ctx);
     survey(&ctx->survey, node, inner);
 }
 

@@ -55,8 +55,7 @@ static void map_layout(const restriction *map, const lna_layout *layout, lna_pla
     }
 }
 
-/* Lists the graph, operands first. Gives false if it is too large or holds a reduction or a roll.
- */
+/* Lists the graph, operands first. Gives false if it is too large or has a reduction or a roll. */
 static bool list(restriction *map, lna_node *node, uint64_t visit) {
     if (!node || node->visit == visit)
         return true;

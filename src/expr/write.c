@@ -11,7 +11,7 @@
 enum {
     MAX_READERS = 64,    /* past this all are conflicts, so that writes never scan a long list */
     KERNEL_BYTES = 4096, /* that could be copied in the time it takes to start a kernel */
-    SMALL_BYTES = 8 * KERNEL_BYTES
+    SMALL_BYTES = 8 * KERNEL_BYTES /* that are copied whole, and with no kernel */
 };
 
 /* Marks the loads that only this write will ever run, each at the very element being written. */

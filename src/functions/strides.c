@@ -4,19 +4,6 @@
 
 #include "functions/shape.h"
 
-/* Whether each stride clears all the smaller ones, as in every view made by slicing. */
-static bool strides_nest(const lna_layout *layout) {
-    int axes[LNA_MAX_RANK], count = lna_sort_axes(layout, axes);
-    int64_t reach = 0;
-    for (int i = 0; i < count; i++) {
-        int64_t stride = llabs(layout->strides[axes[i]]);
-        if (stride <= reach)
-            return false;
-        reach += stride * (layout->dims[axes[i]] - 1);
-    }
-    return true;
-}
-
 /* Marks the positions of the first `rank` dimensions, and gives true at one already marked. */
 static bool revisits(const lna_layout *layout, int rank, int64_t position, uint8_t *seen) {
     if (rank == 0) {
@@ -33,7 +20,7 @@ static bool revisits(const lna_layout *layout, int rank, int64_t position, uint8
 /* Strides such as 2 and 3 interleave, and only a walk tells whether they meet. */
 static lna_status find_overlap(lna_context *ctx, const lna_layout *layout, bool *overlaps) {
     int64_t low, high, elements = lna_product(layout->rank, layout->dims);
-    *overlaps = elements && !strides_nest(layout);
+    *overlaps = elements && !lna_strides_nest(layout);
     if (!*overlaps)
         return LNA_OK;
     lna_span(layout, &low, &high);

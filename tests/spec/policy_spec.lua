@@ -1,11 +1,6 @@
 -- What the engine computes, stores and keeps alive, as la.stats and la.memory show it.
 local la = require "lunarray"
-
-local function kernels(work)
-  local before = la.stats().kernels
-  work()
-  return la.stats().kernels - before
-end
+local kernels = require("support").kernels
 
 local function growth(work)
   collectgarbage()
@@ -17,14 +12,9 @@ local function growth(work)
   return la.memory().used - before, result
 end
 
-local function computed(a)
-  la.eval(a)
-  return a
-end
-
 describe("the engine", function()
   it("runs reductions of one costly value in one pass", function()
-    local x = computed(la.range(1, 600, 1, "f64"))
+    local x = la.eval(la.range(1, 600, 1, "f64"))
     local d = x - x.T
     local first, second = (d * d):sum(1), (d * 2):sum(1)
     assert.equal(1, kernels(function() la.eval(first) la.eval(second) end))
@@ -33,43 +23,43 @@ describe("the engine", function()
   end)
 
   it("stores a value that is used again and again", function()
-    local x = computed(la.range(1, 100000, 1, "f64"))
+    local x = la.eval(la.range(1, 100000, 1, "f64"))
     local roots = x:sqrt() + 1
     assert.equal(0, growth(function() return roots:sum() end))
     assert.equal(800000, growth(function() return roots:max() + roots:min() end))
   end)
 
   it("computes a costly value once, when it is both reduced and divided by the result", function()
-    local x = computed(la.zeros(300, 200, "f64") + la.range(1, 200).T)
+    local x = la.eval(la.zeros(300, 200, "f64") + la.range(1, 200).T)
     local e = (x - x:max(1)):exp()
-    local shares = computed(e / e:sum(1))
+    local shares = la.eval(e / e:sum(1))
     assert.equal(0, kernels(function() la.eval(e) end))
     assert.equal(1 / 300, shares(7, 9))
   end)
 
   it("does not store such a value if it is too large for the cache", function()
-    local x = computed(la.zeros(3000, 2000))
+    local x = la.eval(la.zeros(3000, 2000))
     local bytes, kept = growth(function()
       local e = x:exp()
-      return {e, computed(e / e:sum(1))}
+      return {e, la.eval(e / e:sum(1))}
     end)
     assert.is_true(bytes < 1.1 * 4 * x:elements())
     assert.near(1 / 3000, kept[2](7, 9), 1e-10)
   end)
 
   it("stores a large mask under a broadcast as a mask, not as the type that it meets", function()
-    local x = computed(la.range(1, 600000, 1, "f64"):reshape(-1, 2))
-    local labels = computed(la.range(1, 300000) % 3)
+    local x = la.eval(la.range(1, 600000, 1, "f64"):reshape(-1, 2))
+    local labels = la.eval(la.range(1, 300000) % 3)
     local bytes, kept = growth(function()
       local chosen = labels:eq(0):as_type("f64")
-      return {chosen, computed((x * chosen):sum(1))}
+      return {chosen, la.eval((x * chosen):sum(1))}
     end)
     assert.is_true(bytes < 2 * #labels)
     assert.equal(3 * 100000 * 100001 / 2, kept[2](1, 1))
   end)
 
   it("does not copy a matrix to set its edge, for the sake of an update that is over", function()
-    local a, b = computed(la.ones(300, 300)), computed(la.zeros(300, 300))
+    local a, b = la.eval(la.ones(300, 300)), la.eval(la.zeros(300, 300))
     local copies = la.stats().copies
     for step = 1, 10 do
       a[1] = step
@@ -80,7 +70,7 @@ describe("the engine", function()
   end)
 
   it("writes in place beside what it reads, though their elements interleave", function()
-    local a = computed(la.ones(400, 400))
+    local a = la.eval(la.ones(400, 400))
     local copies = la.stats().copies
     a["2:-2:2, 2:-2:2"] = a["1:-3:2, 2:-2:2"] + a["2:-2:2, 3::2"]
     a[400] = a[399] * 3
@@ -89,7 +79,7 @@ describe("the engine", function()
   end)
 
   it("runs a time loop in few passes", function()
-    local c = computed(la.constant(0.125, 5000, "f64"))
+    local c = la.eval(la.constant(0.125, 5000, "f64"))
     local x, y = c, c
     assert.is_true(kernels(function()
       for _ = 1, 400 do x, y = x * x - y * y + c, 2 * x * y + c end
@@ -102,7 +92,7 @@ describe("the engine", function()
   end)
 
   it("computes a slice of a pairwise result without the rest", function()
-    local p = computed(la.range(1, 2400, 1, "f64"):reshape(800, 3))
+    local p = la.eval(la.range(1, 2400, 1, "f64"):reshape(800, 3))
     local bytes, total = growth(function()
       local offset = p:reshape(800, 1, 3) - p:reshape(1, 800, 3)
       return {offset, offset[":, 2:-1, 3"]:sum(), offset["-1:1:-2, 5"].T:max()}
@@ -124,7 +114,7 @@ describe("the engine", function()
     local bytes, kept = growth(function()
       local columns = {}
       for i = 1, 8 do
-        local big <close> = computed(la.constant(i, 1000, 1000))
+        local big <close> = la.eval(la.constant(i, 1000, 1000))
         local column <close> = big[":, 1"]
         columns[i] = column * 2
       end
@@ -135,8 +125,8 @@ describe("the engine", function()
   end)
 
   it("checks many indices at the call, and picks by the values that they had then", function()
-    local a = computed(la.range(1, 20000) * 10)
-    local indices = computed(la.range(20000, 1, -1))
+    local a = la.eval(la.range(1, 20000) * 10)
+    local indices = la.eval(la.range(20000, 1, -1))
     local picked = a[indices]
     indices[1] = -2
     assert.equal(200000, picked[1])
@@ -152,7 +142,7 @@ describe("the engine", function()
   it("keeps the inputs of only a few pending reductions", function()
     local bytes, sums = growth(function()
       local sums = {}
-      for i = 1, 40 do sums[i] = computed(la.constant(i, 1000, 100)):sum(1) end
+      for i = 1, 40 do sums[i] = la.eval(la.constant(i, 1000, 100)):sum(1) end
       return sums
     end)
     assert.is_true(bytes < 10 * 400000)
@@ -160,8 +150,8 @@ describe("the engine", function()
   end)
 
   it("does not hold up later reductions for a pending one that has no room", function()
-    local hopeless <close> = computed(la.ones(1)):broadcast_to(1 << 50, 2):sum(2)
-    local x, sums = computed(la.ones(100, 100)), {}
+    local hopeless <close> = la.eval(la.ones(1)):broadcast_to(1 << 50, 2):sum(2)
+    local x, sums = la.eval(la.ones(100, 100)), {}
     for i = 1, 20 do sums[i] = (x * i):sum(1) end
     assert.equal(2000, sums[20](1, 100))
     assert.matches("out of memory", select(2, pcall(la.eval, hopeless)))

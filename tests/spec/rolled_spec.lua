@@ -10,23 +10,17 @@ local function picked(a, shift, dim)
   return a[items]:copy():eval()
 end
 
-local function kernels(work)
-  local before = la.stats().kernels
-  work()
-  return la.stats().kernels - before
-end
-
 describe("a rolled array", function()
   it("joins the pass of a periodic stencil", function()
     local u, total = support.counting({200, 150}, "s32"), nil
-    assert.equal(1, kernels(function()
+    assert.equal(1, support.kernels(function()
       total = la.eval(u:roll(1, 1) + u:roll(-1, 1) + u:roll(1, 2) + u:roll(-1, 2) - 4 * u)
     end))
     assert.equal(picked(u, 1, 1) + picked(u, -1, 1) + picked(u, 1, 2) + picked(u, -1, 2) - 4 * u,
                  total)
   end)
 
-  it("is right among any number of others, in any layout, and under reductions and writes", function()
+  it("is right among any number of others, in any layout, under reductions and writes", function()
     math.randomseed(7)
     for _, dims in ipairs {{3000}, {70, 45}, {200, 180}, {2, 9, 1, 300}, {6, 5, 7, 8}} do
       local dense = support.counting(dims, "s64")

@@ -92,6 +92,13 @@ function support.counting(dims, dtype)
   return la.range(1, count, 1, dtype or "f64"):reshape(dims):copy():eval()
 end
 
+-- Gives how many kernels a function runs.
+function support.kernels(work)
+  local before = la.stats().kernels
+  work()
+  return la.stats().kernels - before
+end
+
 -- Gives the most bytes that arrays and the Lua heap grew by, while `kept` results stay alive.
 function support.growth(elements, rounds, kept)
   local function total() return la.memory().used + collectgarbage("count") * 1024 end
