@@ -98,12 +98,21 @@ void lnl_make_way(lua_State *L, lnl_state *state) {
         state->pace.survived = 0;
 }
 
+/* A host that runs the collector by hand cannot rely on the finalizer of heap.c, which ends for
+ * good if it once fails. */
+__attribute__((noinline)) static void catch_up(lua_State *L, lnl_state *state) {
+    if (is_running(L))
+        step(L, state);
+    else
+        lnl_release_dead(state);
+}
+
 void lnl_pace(lua_State *L, lnl_state *state) {
     int64_t weight = weigh(state);
     if (weight < state->pace.recent)
         state->pace.recent = weight;
     if (state->pace.recent < state->pace.low)
         state->pace.low = state->pace.recent;
-    if (weight - state->pace.recent > LEAST_STEP + state->pace.interval && is_running(L))
-        step(L, state);
+    if (weight - state->pace.recent > LEAST_STEP + state->pace.interval)
+        catch_up(L, state);
 }

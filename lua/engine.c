@@ -60,6 +60,7 @@ static int config(lnl_call *call) {
 }
 
 static int memory(lnl_call *call) {
+    lnl_release_dead(call->state);
     lna_memory bytes = lna_get_memory(call->ctx);
     lua_createtable(call->L, 0, 3);
     set_integer(call->L, "used", bytes.used);

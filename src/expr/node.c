@@ -48,7 +48,7 @@ static lna_node *dense_node(lna_context *ctx, lna_node_kind kind, int rank, cons
 
 static void read_from(lna_node *node, lna_buffer *buffer) {
     node->buffer = buffer;
-    buffer->references++;
+    buffer->references++; // NOLINT(clang-analyzer-core.NullDereference): lna_compute gave one
     lna_link_append(&buffer->readers, &node->link);
 }
 
@@ -249,6 +249,8 @@ static lna_status broadcast(lna_context *ctx, int count, lna_node *const *args, 
 /* A node with the shape and order that its operands broadcast to. */
 static lna_node *broadcast_node(lna_context *ctx, lna_op op, lna_node *const *args) {
     int arity = lna_ops[op].arity;
+    if (arity < 1 || arity > 3)
+        __builtin_unreachable();
     lna_shape shape;
     if (broadcast(ctx, arity, args, &shape))
         return NULL;

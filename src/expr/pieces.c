@@ -24,7 +24,7 @@ static void add_cut(cutting *all, const lna_pass *pass, int axis, int64_t at) {
         all->axes++;
     }
     int place = 0;
-    while (line->ends[place] < at)
+    while (place < line->count - 1 && line->ends[place] < at)
         place++;
     if (line->ends[place] == at)
         return;

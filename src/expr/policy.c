@@ -63,6 +63,8 @@ static bool within_bounds(const lna_graph_totals *totals) {
 static lna_status cut(lna_context *ctx, node_list *inner) {
     int count = inner->count, last_use[3 * LNA_MAX_NODES + 1];
     double change[3 * LNA_MAX_NODES + 1];
+    if (count < 2) /* one op is never cut */
+        __builtin_unreachable();
     memset(change, 0, (size_t)count * sizeof *change);
     for (int i = 0; i < count; i++) {
         lna_node *node = inner->nodes[i];

@@ -28,7 +28,7 @@ static bool map_axes(restriction *map, const lna_node *pending) {
         while (d < whole->rank &&
                (llabs(stride) < dense[d] || llabs(stride) >= dense[d] * whole->dims[d]))
             d++;
-        if (d == whole->rank || stride % dense[d] != 0)
+        if (d >= whole->rank || stride % dense[d] != 0)
             return false;
         map->along[axis] = d;
         map->step[axis] = stride / dense[d];

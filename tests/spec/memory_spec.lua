@@ -182,6 +182,20 @@ describe("the collector", function()
     assert.is_false(collectgarbage("isrunning"))
   end)
 
+  it("frees arrays when it is run by hand, even after it ran on a full stack", function()
+    assert.equal("true\n", (support.run({"-e", [[
+      local function collect(depth)
+        if depth == 0 then collectgarbage() else pcall(collect, depth - 1) end
+      end
+      collectgarbage("stop")
+      for depth = 180, 200 do collect(depth) end
+      for _ = 1, 50 do
+        la.ones(1 << 18):eval()
+        collectgarbage()
+      end
+      print(la.memory().peak < 10 << 20)]]})))
+  end)
+
   it("runs when memory is short, before the error is raised", function()
     local collected = false
     collectgarbage()
