@@ -5,9 +5,7 @@
 LNA_INLINE P F(lna_modulo)(P a, P b) {
     /* Wrapping a position that is just outside its box takes one exact subtraction. */
     P size = F(fabs)(a), period = F(fabs)(b);
-    P rest = size < period       ? a
-             : size < 2 * period ? F(copysign)(size - period, a)
-                                 : F(fmod)(a, b);
+    P rest = size < period ? a : size < 2 * period ? F(copysign)(size - period, a) : F(fmod)(a, b);
     return (rest > 0 && b < 0) || (rest < 0 && b > 0) ? rest + b : rest;
 }
 
@@ -88,8 +86,9 @@ LNA_INLINE T C(div)(T above, T below) {
 
 LNA_INLINE P C(abs)(T a) {
     /* Scaling by a power of two is exact, and unlike hypot this vectorises. */
-    double re = a.re, im = a.im, sum = fabs(re) + fabs(im), up = 1, down = 1;
+    double re = a.re, im = a.im, up = 1, down = 1;
     if (sizeof(P) == sizeof(double)) {
+        double sum = fabs(re) + fabs(im);
         down = sum > 0x1p500 ? 0x1p-600 : sum < 0x1p-500 ? 0x1p600 : 1;
         up = sum > 0x1p500 ? 0x1p600 : sum < 0x1p-500 ? 0x1p-600 : 1;
     }

@@ -29,7 +29,7 @@ static lna_array *repeat(lna_context *ctx, const lna_array *a, int rank, const i
     int64_t dims[LNA_MAX_RANK], split_dims[2 * LNA_MAX_RANK], strides[2 * LNA_MAX_RANK];
     if (repeated_shape(ctx, from, times, dims) || lna_check_new(ctx, rank, dims, &options))
         return NULL;
-    if (lna_product(rank, dims) == 0)
+    if (lna_product(from->rank, dims) == 0)
         return lna_dense(ctx, rank, dims, options);
     lna_layout split = {0, from->offset, split_dims, strides};
     for (int i = 0; i < 2 * rank; i++) {

@@ -43,13 +43,17 @@ add_subdirectory(stand_in)
 add_test(NAME cuda_forget_kernels COMMAND sh -c "rm -rf \"$0\" && mkdir \"$0\"" ${record})
 set_tests_properties(cuda_forget_kernels PROPERTIES FIXTURES_SETUP empty_record)
 
-# add_stand_in_test(NAME COMMAND...)
+# add_stand_in_test(NAME COMMAND...). The slowest are among the long tests.
 function(add_stand_in_test name)
-  add_test(NAME cuda_stand_in_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND ${ARGN})
+  if(name MATCHES "^(linear|sparse)_spec$")
+    set(only CONFIGURATIONS long)
+    set(label long)
+  endif()
+  add_test(NAME cuda_stand_in_${name} ${only} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND ${ARGN})
   set(variables LUNARRAY_BUILD=${PROJECT_BINARY_DIR} LD_LIBRARY_PATH=${stand_in_folder} LUNARRAY_DEVICE=cuda
       STAND_IN_RECORD=${record} XDG_CACHE_HOME=${record} OPENBLAS_NUM_THREADS=1)
   set_tests_properties(cuda_stand_in_${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "${variables}"
-                       FIXTURES_REQUIRED empty_record FIXTURES_SETUP record)
+                       LABELS "${label}" FIXTURES_REQUIRED empty_record FIXTURES_SETUP record)
 endfunction()
 
 add_inner_test_program(backend)
@@ -79,8 +83,12 @@ foreach(spec ${specs} ${CMAKE_CURRENT_SOURCE_DIR}/device_spec.lua)
 endforeach()
 
 add_inner_test_program(suite_compile)
-foreach(architecture ${architectures})
+set(halves even odd)
+foreach(architecture half IN ZIP_LISTS architectures halves)
   set(name cuda_suite_kernels_sm_${architecture})
-  add_test(NAME ${name} COMMAND cuda_suite_compile_test ${architecture} ${record})
-  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED record)
+  add_test(NAME ${name} COMMAND cuda_suite_compile_test ${architecture} ${record} ${half})
+  add_test(NAME long_${name} CONFIGURATIONS long
+           COMMAND cuda_suite_compile_test ${architecture} ${record} all)
+  set_tests_properties(${name} long_${name} PROPERTIES FIXTURES_REQUIRED record)
+  set_tests_properties(long_${name} PROPERTIES LABELS long)
 endforeach()

@@ -1,5 +1,6 @@
 /* The real NVRTC compiles every kernel that the stand-in recorded, many at a time. Nothing runs.
- * The arguments are the architecture and the folder of sources. */
+ * The arguments are the architecture, the folder of sources, and which batches to take: "all",
+ * "even" or "odd". */
 #include <glob.h>
 #include <limits.h>
 #include <string.h>
@@ -99,14 +100,16 @@ static int compile(lna_target target, const batch *kernels) {
 int main(int argc, char **argv) {
     char *pattern;
     glob_t found;
-    CHECK(argc == 3 && asprintf(&pattern, "%s/*.cu", argv[2]) > 0);
+    CHECK(argc == 4 && asprintf(&pattern, "%s/*.cu", argv[2]) > 0);
     CHECK(!glob(pattern, 0, NULL, &found));
     if (lna_cuda_load(&shared, LNA_NVRTC))
         FAIL("%s", shared.message);
     lna_target target = lna_choose_target((int)strtol(argv[1], NULL, 10));
-    int total = (int)found.gl_pathc, common = 0, offenders = 0;
-    for (int first = 0; first < total; first += BATCH) {
-        batch kernels = {(int)lna_least(total - first, BATCH), found.gl_pathv + first, {0}};
+    int count = (int)found.gl_pathc, total = 0, common = 0, offenders = 0;
+    int step = strcmp(argv[3], "all") ? 2 * BATCH : BATCH;
+    for (int first = strcmp(argv[3], "odd") ? 0 : BATCH; first < count; first += step) {
+        batch kernels = {(int)lna_least(count - first, BATCH), found.gl_pathv + first, {0}};
+        total += kernels.count;
         for (int i = 0; i < kernels.count; i++)
             common += !allowance(kernels.sources[i] = read_file(kernels.paths[i]));
         offenders += compile(target, &kernels);
@@ -117,5 +120,5 @@ int main(int argc, char **argv) {
            target.architecture, common, offenders);
     globfree(&found);
     free(pattern);
-    return offenders > 0 || common < total / 4;
+    return offenders > 0 || total == 0 || common < total / 4;
 }
