@@ -246,9 +246,5 @@ Array.eigvals = la.eigvals
 -- compiled but has never run.**
 
 -- ## Speed
--- `scripts/bench ^linear ^matmul` compares these with NumPy. Two gaps are known, on two AMD EPYC
--- cores, and both come from checks that NumPy and SciPy leave out:
---
--- - `cholesky` checks symmetry and conditioning, so at 100 x 100 it takes 30 µs to NumPy's 23.
--- - `solve_triangular` checks conditioning, so with one column at 1000 x 1000 it takes 0.27 ms to
---   SciPy's 0.18.
+-- `scripts/bench ^linear ^matmul` compares these with NumPy. `cholesky` checks symmetry and
+-- conditioning, and `solve_triangular` conditioning. NumPy and SciPy do not, and can be faster.
