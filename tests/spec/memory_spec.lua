@@ -41,16 +41,20 @@ describe("freeing", function()
   end)
 
   it("is safe from finalizers that run in the middle of calls", function()
-    local a
+    local a, finalized = nil, 0
     for _ = 1, 20000 do
       a = la.ones(4, 4)
-      setmetatable({}, {__gc = function() la.free(a * 2); a:free() end})
+      setmetatable({}, {__gc = function()
+        finalized = finalized + 1
+        la.free(a * 2)
+        a:free()
+      end})
       local ok, result = pcall(function() return la.concat({a, a.T})[{{1, 2}}]:to_table()[2][4] end)
       assert(ok and result == 1 or result:find("freed"))
     end
-    a = la.ones(1)
+    assert.is_true(finalized > 0)
     collectgarbage()
-    assert.is_true(is_freed(a))
+    assert.equal(20000, finalized)
   end)
 
   it("survives finalizers that cannot run on a full stack", function()
