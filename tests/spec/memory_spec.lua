@@ -41,7 +41,8 @@ describe("freeing", function()
   end)
 
   it("is safe from finalizers that run in the middle of calls", function()
-    local a, finalized = nil, 0
+    local finalized = 0
+    local a
     for _ = 1, 20000 do
       a = la.ones(4, 4)
       setmetatable({}, {__gc = function()
