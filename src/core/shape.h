@@ -94,7 +94,11 @@ static inline bool lna_same_dims(const lna_layout *a, const lna_layout *b) {
     return true;
 }
 
-/* The same, and the same position at every point. */
+static inline bool lna_same_shape(const lna_layout *a, const lna_layout *b) {
+    return a->rank == b->rank && lna_same_dims(a, b);
+}
+
+/* The same dims, and the same position at every point. */
 static inline bool lna_same_layout(const lna_layout *a, const lna_layout *b) {
     if (a->offset != b->offset || !lna_same_dims(a, b))
         return false;

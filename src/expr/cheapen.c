@@ -17,22 +17,34 @@ static void replace(lna_call *call, lna_op op, lna_value second) {
     call->operands[1] = second;
 }
 
+static void cheapen_quotient(lna_call *call, double divisor) {
+    int power;
+    if ((call->type == LNA_F32 || call->type == LNA_F64) && is_power_of_two(divisor, &power) &&
+        abs(power) < FLT_MAX_EXP - 2)
+        replace(call, LNA_MUL, lna_real(1 / divisor));
+}
+
+/* For IDIV and MOD. Past DBL_MANT_DIG bits, an integer may only round to a power of two. */
+static void cheapen_floored(lna_call *call, lna_value divisor) {
+    int power;
+    double real = lna_as_real(divisor);
+    if (lna_is_floating(call->type) || real <= 0 || !is_power_of_two(real, &power) ||
+        power >= DBL_MANT_DIG || !lna_fits(call->type, divisor.as.integer))
+        return;
+    if (call->op == LNA_MOD)
+        replace(call, LNA_BAND, lna_int(divisor.as.integer - 1));
+    else
+        replace(call, LNA_HALVE, lna_int(power));
+}
+
 void lna_cheapen(lna_call *call) {
     lna_value number = call->operands[1];
     if (number.kind != LNA_VALUE_INTEGER && number.kind != LNA_VALUE_REAL)
         return;
-    int power;
-    double real = lna_as_real(number);
-    if (call->op == LNA_POW && real == 2)
+    if (call->op == LNA_DIV)
+        cheapen_quotient(call, lna_as_real(number));
+    else if (call->op != LNA_POW)
+        cheapen_floored(call, number);
+    else if (lna_as_real(number) == 2)
         replace(call, LNA_MUL, call->operands[0]);
-    if (call->op == LNA_POW || call->op == LNA_MUL || !is_power_of_two(real, &power))
-        return;
-    if (call->op == LNA_DIV) {
-        if ((call->type == LNA_F32 || call->type == LNA_F64) && abs(power) < FLT_MAX_EXP - 2)
-            replace(call, LNA_MUL, lna_real(1 / real));
-    } else if (!lna_is_floating(call->type) && real > 0 && power < DBL_MANT_DIG &&
-               lna_fits(call->type, number.as.integer)) {
-        replace(call, call->op == LNA_MOD ? LNA_BAND : LNA_HALVE,
-                lna_int(call->op == LNA_MOD ? number.as.integer - 1 : power));
-    }
 }

@@ -85,8 +85,7 @@ static inline const lna_array *common_model(const lna_call *call) {
             continue;
         const lna_array *a = call->operands[i].as.array;
         if (!a->is_whole || !is_at_hand(a) || a->dtype != (i < call->first ? LNA_B8 : call->type) ||
-            (model && (a->layout.rank != model->layout.rank || a->order != model->order ||
-                       !lna_same_dims(&a->layout, &model->layout))))
+            (model && (a->order != model->order || !lna_same_shape(&a->layout, &model->layout))))
             return NULL;
         model = a;
     }

@@ -146,8 +146,7 @@ lna_node *lna_node_like(lna_context *ctx, const lna_node *node, const lna_layout
 static bool is_whole_result(const lna_array *a, const lna_node *pending) {
     return a->order == pending->order &&
            (a->is_whole ||
-            (a->layout.rank == pending->layout.rank &&
-             lna_same_dims(&a->layout, &pending->layout) && lna_is_dense(&a->layout, a->order)));
+            (lna_same_shape(&a->layout, &pending->layout) && lna_is_dense(&a->layout, a->order)));
 }
 
 static lna_node *moved_to(lna_context *ctx, const lna_array *a, lna_device device) {
@@ -265,8 +264,7 @@ static lna_node *broadcast_node(lna_context *ctx, lna_op op, lna_node *const *ar
 /* Whether an op on both has just the shape and order of `model`. */
 static inline bool follows(const lna_node *other, const lna_node *model) {
     return other->layout.rank == 0 ||
-           (other->layout.rank == model->layout.rank && other->order == model->order &&
-            lna_same_dims(&other->layout, &model->layout));
+           (other->order == model->order && lna_same_shape(&other->layout, &model->layout));
 }
 
 lna_node *lna_node_apply(lna_context *ctx, lna_op op, lna_node *a, lna_node *b, lna_node *c) {

@@ -19,10 +19,10 @@ static void visit(lna_pass *pass, lna_node *node) {
         return;
     if (lna_policy_separate(node, pass->elements)) {
         pass->separate++;
-    } else if (node->args[0]) {
+    } else if (!lna_is_leaf(node)) {
         pass->may_keep |= node->times_computed > 0 || node->users > 1;
         for (int i = 0; i < 3 && node->args[i]; i++)
-            if (node->args[i]->args[0])
+            if (!lna_is_leaf(node->args[i]))
                 visit(pass, node->args[i]);
         for (int i = 0; i < 3 && node->args[i]; i++)
             if (node->args[i]->visit != pass->visit)
@@ -125,9 +125,9 @@ static bool is_in_order(const lna_pass *pass) {
     uint64_t last = 0;
     for (int i = 0; i < pass->node_count; i++) {
         const lna_node *node = pass->nodes[i];
-        if (node->args[0] && node->serial < last)
+        if (!lna_is_leaf(node) && node->serial < last)
             return false;
-        last = node->args[0] ? node->serial : last;
+        last = lna_is_leaf(node) ? last : node->serial;
     }
     return true;
 }
@@ -140,7 +140,7 @@ static void schedule(lna_pass *pass) {
     for (int i = 0; i < count; i++) {
         lna_node *node = pass->nodes[i];
         node->place = -1;
-        if (node->args[0])
+        if (!lna_is_leaf(node))
             lna_insert_by_age(by_age, inner++, node);
         else
             by_age[--leaves] = node;

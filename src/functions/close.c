@@ -54,7 +54,7 @@ lna_status lna_equal(lna_context *ctx, const lna_array *a, const lna_array *b, b
     if (!a || !b)
         return lna_failure(ctx);
     lna_value same = lna_bool(false);
-    if (a->layout.rank == b->layout.rank && lna_same_dims(&a->layout, &b->layout)) {
+    if (lna_same_shape(&a->layout, &b->layout)) {
         lna_scope scope = lna_scope_begin(ctx);
         lna_array *all = lna_reduce(ctx, LNA_ALL, lna_pair(ctx, LNA_EQ, a, b), (lna_along){0});
         LNA_TRY(lna_scope_status(ctx, scope, lna_item(ctx, all, &same)));

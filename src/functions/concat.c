@@ -91,7 +91,7 @@ lna_array *lna_stack(lna_context *ctx, int count, const lna_array *const *arrays
         return NULL;
     const lna_layout *first = &arrays[0]->layout;
     for (int i = 1; i < count; i++)
-        if (arrays[i]->layout.rank != first->rank || !lna_same_dims(first, &arrays[i]->layout))
+        if (!lna_same_shape(first, &arrays[i]->layout))
             return LNA_FAIL_NULL(ctx, LNA_INVALID, "shapes %s and %s differ, so cannot be stacked",
                                  LNA_SHAPE_TEXT(*first), LNA_SHAPE_TEXT(arrays[i]->layout));
     for (int d = 0; d < shape.rank; d++)

@@ -2,8 +2,8 @@
 #include "sparse/sparse.h"
 
 static bool same_shape(const lna_keying *a, const lna_keying *b) {
-    return a->rank == b->rank && lna_same_dims(&(lna_layout){a->rank, 0, (int64_t *)a->dims, NULL},
-                                               &(lna_layout){b->rank, 0, (int64_t *)b->dims, NULL});
+    return lna_same_shape(&(lna_layout){a->rank, 0, (int64_t *)a->dims, NULL},
+                          &(lna_layout){b->rank, 0, (int64_t *)b->dims, NULL});
 }
 
 static lna_status any_of(lna_context *ctx, const lna_array *a, bool *any) {
